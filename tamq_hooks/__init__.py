@@ -1,0 +1,3 @@
+"""TAMQ: durable messages between repo windows in tmux."""
+
+__version__ = "0.1.0"

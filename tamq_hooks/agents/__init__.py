@@ -1,0 +1,1 @@
+"""One module per coding agent: find its transcript, read its composer."""

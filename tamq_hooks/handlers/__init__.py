@@ -1,0 +1,1 @@
+"""What pipe-pane, hooks and keys run."""

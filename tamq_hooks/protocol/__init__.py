@@ -1,0 +1,1 @@
+"""Addresses, blocks, envelopes and states. Pure: no I/O, and the time is passed in."""

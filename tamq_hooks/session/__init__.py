@@ -1,0 +1,1 @@
+"""Starting, adopting and ending managed panes, and wiring TAMQ into tmux."""

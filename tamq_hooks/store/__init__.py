@@ -1,0 +1,1 @@
+"""The only code that knows the files: spool, ledger, index, settings and gita's registry."""

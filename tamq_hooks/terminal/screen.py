@@ -1,0 +1,39 @@
+"""A pane's visible screen at one moment."""
+
+import re
+from typing import NamedTuple
+
+_ESCAPE = re.compile(r"\x1b\[([0-9;:]*)m|\x1b\].*?(?:\x07|\x1b\\)|[\x0e\x0f]")
+_COLOUR = re.compile(r"\b[345]8;(?:5;\d+|2;\d+;\d+;\d+)")
+
+
+class Screen(NamedTuple):
+    styled: str  # as `capture-pane -p -e` prints it; a style carries over from row to row
+    cursor_x: int
+    cursor_y: int
+    cursor_visible: bool
+    title: str
+    width: int
+
+    def rows(self) -> list[str]:
+        """Each row's text, without styles."""
+        return [row.rstrip(" ") for row in _ESCAPE.sub("", self.styled).split("\n")]
+
+    def typed_rows(self) -> list[str]:
+        """The rows with placeholders and suggestions blanked out.
+
+        Those are dim text, together with an inverse letter right before it: a drawn cursor.
+        """
+        parts: list[str] = []
+        dim = inverse = under_cursor = False
+        for position, piece in enumerate(_ESCAPE.split(self.styled)):
+            if position % 2 == 0 and piece:
+                if dim and under_cursor:
+                    parts[-1] = " "
+                parts.append(re.sub(r"[^\n]", " ", piece) if dim else piece)
+                under_cursor = inverse and len(piece) == 1 and piece != "\n"
+            elif position % 2 and piece is not None:
+                for code in _COLOUR.sub("colour", piece).split(";"):
+                    dim = code == "2" or (dim and code not in ("", "0", "22"))
+                    inverse = code == "7" or (inverse and code not in ("", "0", "27"))
+        return [row.rstrip(" ") for row in "".join(parts).split("\n")]
