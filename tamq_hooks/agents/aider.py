@@ -1,0 +1,141 @@
+"""aider. Its transcript is Markdown with no ids, times or escapes, shared by every aider in the repo."""
+
+import os
+import re
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import BinaryIO
+
+from tamq_hooks.agents.base import Agent, Composer, Kind, Record, Showing
+from tamq_hooks.agents.common import drafts, files, launch
+from tamq_hooks.terminal import process as processes
+from tamq_hooks.terminal.screen import Screen
+
+_STARTED = "# aider chat started at "
+_OWN_END = "  \n"  # how aider ends what it writes itself; a reply ends in an empty line
+_USAGE = re.compile(r"> Tokens: [\d.,]+k? sent")
+_REASONING = re.compile(r"(?s)\A.*</(think|thinking|reasoning|thinking-content-\w+)>\s*")
+_PROMPT = re.compile(r"([a-z-]*(?: multi)?)>(?: |$)")
+
+
+class History(files.Tail):
+    def start(self, file: BinaryIO, size: int) -> int:
+        """At this aider's own heading if it has just written one, otherwise at the end."""
+        offset = file.seek(max(size - (1 << 20), 0))
+        for heading in reversed(list(re.finditer(rf"(?m)^{_STARTED}([\d: -]{{19}})$".encode(), file.read()))):
+            started = time.mktime(time.strptime(heading[1].decode(), "%Y-%m-%d %H:%M:%S"))
+            return offset + heading.start() if self.since - 1 <= started <= time.time() else size
+        return size
+
+
+class Aider(Agent):
+    name = "aider"
+    not_interactive = frozenset({"-m", "--message", "--msg", "-f", "--message-file", "--gui", "--browser"})
+
+    def prepare(self) -> None:
+        self.history = History(self._setting("chat-history-file", ".aider.chat.history.md"), self.since)
+        self.typed_log = self._setting("input-history-file", ".aider.input.history")
+        self.block: list[str] = []  # the lines of the prompt, notice or reply that is being read
+        self.inside = ""  # which of those it is
+        self.rivals: list[int] | None = None
+        self.headings = 0 if self.since - processes.started(self.process.pid) < 2 else 1
+
+    def _setting(self, name: str, default: str) -> str:
+        root = self.folder
+        while root != os.path.dirname(root) and not os.path.exists(os.path.join(root, ".git")):
+            root = os.path.dirname(root)
+        root = self.folder if root == os.path.dirname(root) else root
+        variable = "AIDER_" + name.upper().replace("-", "_")
+        value = launch.option(self.arguments, f"--{name}") or processes.environment(self.process.pid).get(variable)
+        for folder in (self.folder, root, self.home("HOME", "")):
+            with suppress(OSError), open(os.path.join(folder, ".aider.conf.yml"), errors="replace") as file:
+                value = value or next(iter(re.findall(rf"""(?m)^{name}: *["']?([^"'#\n]*)""", file.read())), "")
+        return os.path.realpath(os.path.join(self.folder, value.strip()) if value else os.path.join(root, default))
+
+    def records(self, look: Callable[[], Screen]) -> list[Record]:
+        lines = [line.decode(errors="replace") for line in self.history.lines()]
+        headings = sum(line.startswith(_STARTED) for line in lines)
+        # Another aider may have come and gone while this pane was quiet.
+        shared = bool(self.rivals) or (headings > 0 and self.headings + headings > 1)
+        self.headings += headings
+        if headings or self.rivals is None:  # every aider writes a heading as it starts
+            others = (Aider(other, self.since) for other in launch.others(self.process))
+            self.rivals = [other.process.pid for other in others if other.history.path == self.history.path]
+        elif self.rivals:
+            self.rivals = [pid for pid in self.rivals if processes.family(pid)]
+            self.warning = None
+        if self.rivals:
+            self.warning = (
+                "another aider writes to the same chat history, so nothing is sent from this one; "
+                "end it, or give it its own --chat-history-file"
+            )
+        if shared or self.rivals:
+            self.block, self.inside = [], ""
+            return []
+        return [record for line in lines for record in self._step(line)] + self._end_prompt()
+
+    def _step(self, line: str) -> list[Record]:
+        is_prompt = line.startswith("#### ") and line.endswith(_OWN_END)
+        found = [] if is_prompt else self._end_prompt()
+        if self.inside == "reply":
+            if _USAGE.match(line) and self.block[-1] == "\n":
+                found.append(Record(Kind.REPLY, _REASONING.sub("", "".join(self.block)).strip()))
+            elif not (line.startswith("> Retrying in ") or (is_prompt and self.block[-2:] == ["\n", "\n"])):
+                self.block.append(line)
+                return found
+            self.block, self.inside = [], ""  # a reply with no token count after it was cut off
+        if self.inside == "notice" or line.startswith(">"):
+            starts_reply = self.inside == "" and self.block == ["\n"] and not line.endswith(_OWN_END)
+            if not starts_reply:  # only the first line of a notice is marked
+                self.block, self.inside = [], "" if line.endswith(_OWN_END) else "notice"
+                return found
+        if is_prompt:
+            self.block = [*self.block, line] if self.inside == "prompt" else [line]
+            self.inside = "prompt"
+        elif line == "\n" or line.startswith(_STARTED):
+            self.block = [line]
+        else:
+            self.block, self.inside = [line], "reply"
+        return found
+
+    def _end_prompt(self) -> list[Record]:
+        """A model can write `#### ` lines too, so a prompt counts only if the log of typed input has it."""
+        if self.inside != "prompt":
+            return []
+        lines = [line[5:].rstrip() for line in self.block]
+        self.block, self.inside = [], ""
+        entry = "".join(f"+{line}\n" for line in lines)
+        with suppress(FileNotFoundError), open(self.typed_log, "rb") as file:
+            file.seek(max(file.seek(0, os.SEEK_END) - len(entry.encode()) - (1 << 17), 0))
+            logged = "".join(f"{line.rstrip()}\n" for line in file.read().decode(errors="replace").split("\n"))
+            if f"\n{entry}" in logged and not lines[0].startswith(("/", "!")):
+                return [Record(Kind.PROMPT, "\n".join(lines))]
+        return []
+
+    def composer(self, screen: Screen) -> Composer:
+        rows = screen.rows()
+        row = rows[screen.cursor_y]
+        if not screen.cursor_visible or not row:
+            return Composer(Showing.BUSY)
+        prompt = _PROMPT.match(row)
+        if not prompt:
+            asks = re.search(r"\[(Yes|No)\]:", "".join(rows[max(screen.cursor_y - 1, 0) : screen.cursor_y + 1]))
+            return Composer(Showing.DIALOG if asks else Showing.UNKNOWN)
+        if "multi" in prompt[1]:
+            return Composer(Showing.UNKNOWN)  # there Enter only starts a new line
+        # A program that it runs for `/run` can show the same prompt.
+        if any(child.front_group != self.process.front_group for child in processes.family(self.process.pid)):
+            return Composer(Showing.BUSY)
+        mark, top, end = prompt[1] + ">", screen.cursor_y, screen.cursor_y + 1
+        while top and rows[top - 1].startswith(mark):  # every row of a draft repeats the prompt
+            top -= 1
+        while end < len(rows) and rows[end].startswith(mark):
+            end += 1
+        text = drafts.typed(screen, top, end, len(mark) + 1)
+        if text or end - top > 1 or screen.cursor_x != len(mark) + 1:
+            return Composer(Showing.DRAFT, text, scrolled=top == 0)
+        return Composer(Showing.EMPTY)
+
+
+AGENT = Aider

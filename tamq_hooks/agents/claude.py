@@ -1,0 +1,114 @@
+"""Claude Code. A file named after its process says which conversation it is in, and what it is doing."""
+
+import json
+import os
+import re
+import time
+from collections.abc import Callable
+
+from tamq_hooks.agents.base import Agent, Composer, Kind, Record, Showing
+from tamq_hooks.agents.common import drafts, files
+from tamq_hooks.terminal.screen import Screen
+
+_PASTE = re.compile(r"\n*<pasted_content[^>\n]*>\n(.*?)\n</pasted_content[^>\n]*>\n?", re.DOTALL)
+_NOT_NEW = ("isSidechain", "isMeta", "isAbortedMidStream", "isApiErrorMessage", "isCompactSummary", "forkedFrom")
+
+
+class Claude(Agent):
+    name = "claude"
+    not_interactive = frozenset({"-p", "--print", "mcp", "doctor", "update", "install", "plugin", "daemon"})
+    placeholder = r"\[Pasted text #\d+( \+\d+ lines?)?\]"
+    mention = r"(?<![^\s。、？！\ufeff])(?=@\S)"
+
+    def prepare(self) -> None:
+        self.root = self.home("CLAUDE_CONFIG_DIR", ".claude")
+        self.session = ""
+        self.checked = self.since  # when `session` was last known to be the current one
+        self.tail: files.Tail | None = None
+        self.taken: list[str] = []  # the ids of the latest records: a fork copies them
+
+    def state(self) -> files.Json:
+        folder = os.path.join(self.root, "sessions")
+        state = files.load(os.path.join(folder, f"{self.process.pid}.json"))
+        if job := state.get("parkedJobId"):
+            # The agents view (left arrow) hands the conversation to a background process.
+            states = (files.load(os.path.join(folder, name)) for name in files.names(folder) if name.endswith(".json"))
+            return next((other for other in states if other.get("jobId") == job), {"jobId": job})
+        return state
+
+    def records(self, look: Callable[[], Screen]) -> list[Record]:
+        now, state = time.time(), self.state()
+        found = self._follow()
+        if "sessionId" in state:
+            if state["sessionId"] != self.session:
+                self.session, self.tail, self.since = state["sessionId"], None, max(self.since, self.checked - 1)
+            self.checked = now
+            if not self.tail and (path := self._transcript(state["cwd"])):
+                self.tail = files.Tail(path, self.since)
+                found += self._follow()
+        return found
+
+    def _transcript(self, folder: str) -> str | None:
+        projects = os.path.join(self.root, "projects")
+        usual = re.sub(r"[^a-zA-Z0-9]", "-", folder)
+        # A conversation resumed from another folder, or from a very long path, is filed elsewhere.
+        paths = (f"{projects}/{project}/{self.session}.jsonl" for project in (usual, *files.names(projects)))
+        return next(filter(os.path.exists, paths), None)
+
+    def _follow(self) -> list[Record]:
+        found = []
+        for line in self.tail.lines() if self.tail else ():
+            try:
+                record = json.loads(line)
+                said = _said(record)
+                if said and files.time_of(record) >= self.since and record["uuid"] not in self.taken:
+                    self.taken = [*self.taken[-31:], record["uuid"]]
+                    found += said
+            except files.SURPRISES as error:
+                self.cannot_read(error)
+        return found
+
+    def composer(self, screen: Screen) -> Composer:
+        try:
+            state = self.state()
+        except files.SURPRISES:
+            state = {}
+        rows = screen.rows()
+        if state.get("status") == "waiting" or screen.title.endswith("claude agents"):
+            return Composer(Showing.DIALOG)
+        top = drafts.row_above(rows, screen.cursor_y, r"[❯!](\s|$)")
+        end = len(rows) if top is None else drafts.end_of_draft(rows, top, 2)
+        if not top or end == len(rows) or not all(drafts.RULE.fullmatch(rows[row]) for row in (top - 1, end)):
+            chosen = rows[screen.cursor_y].lstrip().startswith("❯")
+            return Composer(Showing.DIALOG if chosen else Showing.UNKNOWN)
+        if "jobId" in state and f" {state.get('name')} " not in rows[top - 1]:
+            return Composer(Showing.UNKNOWN)  # the pane has been turned to some other background conversation
+        if state.get("status") == "busy" or any("esc to interrupt" in row for row in rows[end:]):
+            return Composer(Showing.BUSY)
+        text = drafts.typed(screen, top, end, 2)
+        if rows[top].startswith("!"):
+            return Composer(Showing.DRAFT, "!" + text)
+        if text or (screen.cursor_x, screen.cursor_y, end) != (2, top, top + 1):
+            return Composer(Showing.DRAFT, text, scrolled=end - top >= 3 and end - top >= len(rows) // 2 - 6)
+        return Composer(Showing.EMPTY)
+
+
+def _said(record: files.Json) -> list[Record]:
+    if any(map(record.get, _NOT_NEW)):
+        return []
+    if record["type"] == "assistant":
+        return [Record(Kind.REPLY, text) for text in files.texts(record["message"]["content"])]
+    if record["type"] == "user" and record.get("promptSource") in ("typed", "queued"):
+        content = record["message"]["content"]
+    elif record["type"] == "attachment" and _typed_mid_turn(record["attachment"]):
+        content = record["attachment"]["prompt"]
+    else:
+        return []
+    return [Record(Kind.PROMPT, _PASTE.sub(r"\1", text)) for text in files.texts(content)]
+
+
+def _typed_mid_turn(attachment: files.Json) -> bool:
+    return attachment.get("type") == "queued_command" and attachment.get("origin", {}).get("kind") == "human"
+
+
+AGENT = Claude

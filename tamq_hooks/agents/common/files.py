@@ -1,0 +1,91 @@
+"""Follows transcript files as they grow."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any, BinaryIO
+
+Json = dict[str, Any]
+SURPRISES = (OSError, ValueError, LookupError, TypeError, AttributeError)  # what a changed format raises
+
+# Inside a JSON string the quotes would be escaped, so this matches keys only.
+_STAMP = re.compile(rb'"timestamp": ?"(\d{4}-[\d-]+T[\d:.]+Z)"')
+
+
+def load(path: str) -> Json:
+    """A JSON file, or {} while it is missing or being rewritten."""
+    try:
+        with open(path, "rb") as file:
+            return dict(json.load(file))
+    except (FileNotFoundError, ValueError):
+        return {}
+
+
+def names(folder: str) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except FileNotFoundError:
+        return []
+
+
+def changed(path: str) -> float:
+    """When a file was last written, or 0 if it is missing."""
+    try:
+        return os.stat(path).st_mtime
+    except FileNotFoundError:
+        return 0
+
+
+def time_of(record: Json) -> float:
+    # Stamps are cut to the millisecond; rounding up keeps a record from seeming older than its cause.
+    return datetime.fromisoformat(record["timestamp"]).timestamp() + 0.001
+
+
+def texts(parts: str | list[Json]) -> list[str]:
+    """The texts of a message's content, without its images, reasoning and tool calls."""
+    if isinstance(parts, str):
+        return [parts]
+    return [part["text"] for part in parts if part.get("type", "text").lower() == "text" and "text" in part]
+
+
+class Tail:
+    """Gives each whole line of a file once. It starts near the first line stamped `since` or later."""
+
+    def __init__(self, path: str, since: float) -> None:
+        self.path = path
+        self.since = since
+        self.inode = -1
+        self.offset = 0  # after the last whole line
+        self.size = 0
+
+    def lines(self) -> Iterator[bytes]:
+        try:
+            status = os.stat(self.path)
+        except FileNotFoundError:
+            return
+        if (status.st_ino, status.st_size) == (self.inode, self.size):
+            return
+        with open(self.path, "rb") as file:
+            if status.st_ino != self.inode or status.st_size < self.offset:
+                self.inode, self.offset = status.st_ino, self.start(file, status.st_size)
+            file.seek(self.offset)
+            for line in file:
+                if not line.endswith(b"\n"):
+                    break
+                self.offset += len(line)
+                yield line
+        self.size = status.st_size
+
+    def start(self, file: BinaryIO, size: int) -> int:
+        """Steps back from the end until it meets the past, so a long history costs nothing."""
+        back = 1 << 16
+        while back < size:
+            file.seek(size - back)
+            offset = size - back + len(file.readline())
+            stamp = next(filter(None, map(_STAMP.search, file)), None)
+            if stamp and time_of({"timestamp": stamp[1].decode()}) < self.since:
+                return offset
+            back *= 2
+        return 0

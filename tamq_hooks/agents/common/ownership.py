@@ -1,0 +1,141 @@
+"""Tells this pane's conversation from others in the same folder, where the transcript names no process.
+
+A turn is this pane's when its text appears on this pane's screen as it is recorded.
+"""
+
+import re
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from tamq_hooks.agents.base import Agent, Kind, Record, Showing
+from tamq_hooks.agents.common import launch
+from tamq_hooks.terminal.screen import Screen
+
+FRESH = 5.0  # seconds: a turn in this pane makes output, which has the transcript read by then
+HEAD_START = 0.7  # seconds for this pane's own record to appear, if another agent was given the same words
+SAMPLE = 120  # letters of a text that are looked for on the screen
+TELLING = 8  # fewer letters could be on any screen
+
+
+class Entry(NamedTuple):
+    conversation: str
+    time: float
+    record: Record
+
+
+def letters(text: str) -> str:
+    """What is left of a text however it is wrapped, framed and rendered."""
+    return re.sub(r"[\W_]+", "", text) or "".join(text.split())
+
+
+def samples(record: Record) -> set[str]:
+    """Its start and its end: either may be what is on the screen."""
+    if record.kind is Kind.PROMPT:
+        whole = letters(record.text)
+        return {whole[:SAMPLE], whole[-SAMPLE:]} - {""}
+    whole = letters(re.sub(r"(?m)^ *```.*", "", record.text))
+    return {whole[:SAMPLE], whole[-SAMPLE:], whole[-SAMPLE // 3 :]} - {""}
+
+
+class SharedFolderAgent(Agent):
+    """An agent whose conversations are found by folder. Subclasses give `entries`."""
+
+    def prepare(self) -> None:
+        self.mine: list[str] = []  # the conversations whose latest turn began here, newest last
+        self.held: dict[str, list[Entry]] = {}
+        self.recent: list[tuple[str, str]] = []  # (conversation, sample) of this pane's latest texts
+        self.company = (0.0, False)  # when the other processes were last searched, and whether one was found
+        self.reads = 0
+
+    def entries(self) -> list[Entry]:
+        """The new records of every conversation in this folder, each conversation's in order."""
+        raise NotImplementedError
+
+    def conversation_rows(self, screen: Screen) -> list[str]:
+        return screen.rows()
+
+    def is_rival(self, other: Agent) -> bool:
+        return other.folder == self.folder
+
+    def records(self, look: Callable[[], Screen]) -> list[Record]:
+        found: list[Record] = []
+        for entry in self.entries():
+            name = entry.conversation
+            if entry.record.kind is Kind.REPLY and name in self.mine and name not in self.held:
+                found += self._take([entry])
+            else:  # every prompt is checked: a conversation can be resumed in another terminal
+                self.held.setdefault(name, []).append(entry)
+        if self.held:
+            found += self._judge(self._page(look()))
+        self.reads += 1
+        return found
+
+    def _page(self, screen: Screen) -> str:
+        page = letters("\n".join(self.conversation_rows(screen)))
+        composer = self.composer(screen)
+        if composer.showing is Showing.DRAFT and (draft := letters(composer.text)):
+            before, _, after = page.rpartition(draft)
+            return before + after
+        return page
+
+    def _judge(self, page: str) -> list[Record]:
+        found: list[Record] = []
+        now = time.time()
+        for name in [name for name in self.held if name in self.mine]:
+            entries = self.held[name]
+            # A prompt is often recorded just before it is drawn; that is not worth a search for company.
+            due = entries[-1].record.kind is Kind.REPLY or now - entries[0].time > HEAD_START
+            if self._shown(entries, page) or (due and now - entries[0].time < FRESH and self._alone()):
+                found += self._take(self.held.pop(name))
+
+        claims = [name for name in self.held if name not in self.mine and self._claims(name, page, now)]
+        if len(claims) > 1:
+            self._doubt()
+        elif claims and (now - self.held[claims[0]][0].time > HEAD_START or self._alone()):
+            found += self._take(self.held.pop(claims[0]))
+
+        for name, entries in list(self.held.items()):
+            if now - entries[-1].time > FRESH:
+                del self.held[name]
+                if name in self.mine:
+                    self.mine.remove(name)
+                    self._doubt()
+        return found
+
+    def _claims(self, name: str, page: str, now: float) -> bool:
+        """Whether the screen says that a conversation which was not this pane's has become so."""
+        entries = self.held[name]
+        fresh = [entry for entry in entries if now - entry.time < FRESH or not self.reads]
+        if not fresh:  # the watcher was held up, or this is what a neighbour did while the pane was quiet
+            replies = [entry for entry in entries if entry.record.kind is Kind.REPLY]
+            return self._telling(name, self._shown(replies[-1:], page)) and self._alone()
+        shown = self._shown(fresh, page)
+        if not shown or self._telling(name, shown) or self._alone():
+            return bool(shown)
+        if not self.mine and any(entry.record.kind is Kind.REPLY for entry in fresh):
+            self._doubt()
+        return False
+
+    def _shown(self, entries: list[Entry], page: str) -> list[str]:
+        return [sample for entry in entries for sample in samples(entry.record) if sample in page]
+
+    def _telling(self, name: str, shown: list[str]) -> bool:
+        """Whether these are on the screen for no other reason than that conversation."""
+        known = [sample for conversation, sample in self.recent if conversation != name]
+        return any(len(sample) >= TELLING and not any(sample in text for text in known) for sample in shown)
+
+    def _alone(self) -> bool:
+        if time.time() - self.company[0] > HEAD_START:
+            rivals = (type(self)(other, self.since) for other in launch.others(self.process))
+            self.company = (time.time(), any(map(self.is_rival, rivals)))
+        return not self.company[1]
+
+    def _doubt(self) -> None:
+        self.warning = f"cannot tell this {self.name} from another in the same folder; its last turn sent nothing"
+
+    def _take(self, entries: list[Entry]) -> list[Record]:
+        name = entries[0].conversation
+        self.mine = [*(other for other in self.mine[-3:] if other != name), name]
+        self.recent = [*self.recent, *((name, sample) for entry in entries for sample in samples(entry.record))][-24:]
+        return [entry.record for entry in entries]

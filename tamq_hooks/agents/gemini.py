@@ -1,0 +1,124 @@
+"""Gemini CLI. Its chats are kept by folder and name no process, so they are matched by the screen."""
+
+import json
+import os
+import re
+import time
+
+from tamq_hooks.agents.base import Composer, Kind, Record, Showing
+from tamq_hooks.agents.common import drafts, files
+from tamq_hooks.agents.common.ownership import Entry, SharedFolderAgent
+from tamq_hooks.terminal.screen import Screen
+
+REPLAY = 0.3  # seconds within which a replayed prompt is followed by the reply that gives it away
+_CONTEXT = ("<session_context>", "<state_snapshot>", "<hook_context>", "System: ")
+
+
+class Chat:
+    """One chat file. `/compress` and `/chat resume` write the history into it again, with new ids and times."""
+
+    def __init__(self, path: str, since: float) -> None:
+        self.tail = files.Tail(path, since)
+        self.taken: list[str] = []  # a record is written again each time one of its tool calls moves on
+        self.prompts: list[Entry] = []  # not yet known to be new
+        self.replayed = 0.0  # when the replay that is under way wrote its latest reply
+
+    def take(self, record: files.Json) -> list[Entry]:
+        if "removeIds" in record.get("$patch", ()):
+            self.replayed = 0.0
+        if record.get("type") not in ("user", "gemini") or not record["content"] or record["id"] in self.taken:
+            return []
+        when = files.time_of(record)
+        if when < self.tail.since:
+            return []
+        self.taken = [*self.taken[-31:], record["id"]]
+        self.tail.since = max(self.tail.since, when - 1)  # should the file be replaced by a copy
+        if record["type"] == "user":
+            text = next(iter(files.texts(record.get("displayContent") or record["content"])), "")
+            if text and not text.startswith(_CONTEXT) and when - self.replayed > REPLAY:
+                self.prompts.append(Entry(self.tail.path, when, Record(Kind.PROMPT, text)))
+            return []
+        if isinstance(record["content"], str):
+            return [*self.release(float("inf")), Entry(self.tail.path, when, Record(Kind.REPLY, record["content"]))]
+        earlier = self.release(when - REPLAY)  # only a replay writes a reply as a list
+        self.prompts, self.replayed = [], when
+        return earlier
+
+    def release(self, before: float) -> list[Entry]:
+        ready = [entry for entry in self.prompts if entry.time < before]
+        self.prompts = self.prompts[len(ready) :]
+        return ready
+
+
+class Gemini(SharedFolderAgent):
+    name = "gemini"
+    not_interactive = frozenset({"-p", "--prompt", "mcp", "extensions", "skills", "hooks", "--list-sessions", "--acp"})
+    placeholder = r"\[Pasted Text: \d+ (lines|chars)( #\d+)?\]"
+    mention = r"(?<!\\)(?=@\S)"  # even in the middle of a word
+    settle = 0.1  # it takes an Enter within 40 ms of a paste, by its own busy clock, for a new line
+
+    def prepare(self) -> None:
+        super().prepare()
+        self.root = os.path.join(self.home("GEMINI_CLI_HOME", ""), ".gemini")
+        self.chats_folder = ""
+        self.chats: dict[str, Chat] = {}
+        self.scanned = self.since
+        self.next_scan = 0.0
+
+    def entries(self) -> list[Entry]:
+        now = time.time()
+        if now >= self.next_scan:
+            self._scan(now)
+        found = []
+        for chat in self.chats.values():
+            for line in chat.tail.lines():
+                try:
+                    found += chat.take(json.loads(line))
+                except files.SURPRISES as error:
+                    self.cannot_read(error)
+            found += chat.release(now - REPLAY)
+        return found
+
+    def _scan(self, now: float) -> None:
+        """Looks for chats that have come to life. Any old one can be resumed, so this is rationed by its cost."""
+        if not self.chats_folder:
+            project = files.load(os.path.join(self.root, "projects.json")).get("projects", {}).get(self.folder)
+            if not project:
+                return
+            self.chats_folder = os.path.join(self.root, "tmp", project, "chats")
+        since = max(self.since, self.scanned - 1)  # a record is stamped before it is written
+        names = files.names(self.chats_folder)
+        for name in names:
+            path = f"{self.chats_folder}/{name}"
+            if name.endswith(".jsonl") and name not in self.chats and files.changed(path) >= since:
+                self.chats[name] = Chat(path, since)
+        if len(self.chats) > 8:
+            idle = [name for name, chat in self.chats.items() if files.changed(chat.tail.path) < since - 60]
+            self.chats = {name: chat for name, chat in self.chats.items() if name not in idle}
+        self.scanned, self.next_scan = now, now + min(len(names) / 2000, 0.7)
+
+    def composer(self, screen: Screen) -> Composer:
+        rows = screen.rows()
+        if "Action Required" in screen.title:
+            return Composer(Showing.DIALOG)
+        # The prompt is `*` when every action is approved, and `!` in shell mode.
+        top = drafts.row_above(rows, screen.cursor_y, r" [>*!]( |$)")
+        above = range(top - 1, max(top - 6, -1), -1) if top else ()
+        rule = next((row for row in above if drafts.RULE.fullmatch(rows[row])), None)
+        if top is None or rule is None or screen.cursor_x < 3:
+            boxed = any(row.startswith("╰") for row in rows[max(screen.cursor_y - 3, 0) :])
+            return Composer(Showing.DIALOG if boxed else Showing.UNKNOWN)
+        status = "\n".join(rows[max(rule - 2, 0) : top])
+        if screen.title.startswith(("✦", "⏲")) or re.search(r"(?m)^ [⠀-⣿] ", status):
+            return Composer(Showing.BUSY)
+        end = drafts.end_of_draft(rows, top, 3)
+        text = drafts.typed(screen, top, end, 3)
+        if rows[top].startswith(" !"):
+            return Composer(Showing.DRAFT, "!" + text)
+        # The placeholder is grey rather than dim, so it is known by its words.
+        if rows[top].startswith("  Type your message", 3) and (screen.cursor_x, screen.cursor_y) == (3, top):
+            return Composer(Showing.EMPTY)
+        return Composer(Showing.DRAFT, text, scrolled=end - top >= 10)
+
+
+AGENT = Gemini

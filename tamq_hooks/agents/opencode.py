@@ -1,0 +1,139 @@
+"""opencode. One database logs the events of every session, so they are matched by folder and screen."""
+
+import json
+import os
+import re
+import sqlite3
+from contextlib import closing
+from urllib.parse import quote
+
+from tamq_hooks.agents.base import Composer, Kind, Record, Showing
+from tamq_hooks.agents.common import files
+from tamq_hooks.agents.common.ownership import Entry, SharedFolderAgent
+from tamq_hooks.terminal import process as processes
+from tamq_hooks.terminal.screen import Screen
+
+_PART = "message.part.updated.1"
+# A fork copies messages with their old times, which puts them before their session.
+_NEW_TEXTS = f"""
+    SELECT event.data, message.data FROM event NOT INDEXED
+    CROSS JOIN session ON session.id = event.aggregate_id
+    CROSS JOIN message ON message.id = json_extract(event.data, '$.part.messageID')
+    WHERE event.rowid > ? AND event.rowid <= ? AND event.type = '{_PART}'
+      AND session.directory = ? AND session.parent_id IS NULL
+      AND json_extract(event.data, '$.part.type') = 'text'
+      AND json_extract(message.data, '$.time.created') >= session.time_created
+    ORDER BY event.rowid"""
+_WHAT_FOLLOWED = """
+    SELECT json_extract(data, '$.error') IS NOT NULL, json_extract(data, '$.time.completed'), EXISTS (
+        SELECT 1 FROM part WHERE message_id = message.id AND id > ? AND json_extract(data, '$.type') != 'patch')
+    FROM message WHERE id = ?"""
+
+
+class Opencode(SharedFolderAgent):
+    name = "opencode"
+    not_interactive = frozenset(
+        {"run", "serve", "web", "acp", "auth", "providers", "mcp", "models", "stats", "export", "import", "upgrade"}
+    )
+    placeholder = r"\[Pasted ~\d+ lines\]"
+
+    def prepare(self) -> None:
+        super().prepare()
+        name = processes.environment(self.process.pid).get("OPENCODE_DB") or "opencode.db"
+        self.database = os.path.join(self.home("XDG_DATA_HOME", ".local/share"), "opencode", name)
+        project = self.arguments[0] if self.arguments else ""
+        if os.path.isdir(os.path.join(self.folder, project)):
+            self.folder = os.path.realpath(os.path.join(self.folder, project))
+        self.last: tuple[int, str] | None = None  # the rowid and id of the last event read
+        self.taken: list[str] = []
+        self.ended: list[tuple[str, str, Entry]] = []  # (part, message, text) that may yet prove to be cut off
+
+    def entries(self) -> list[Entry]:
+        if not os.path.exists(self.database):
+            return []
+        with closing(sqlite3.connect(f"file:{quote(self.database)}?mode=ro", uri=True, timeout=0.2)) as database:
+            try:
+                database.execute("BEGIN")
+                self._collect(database)
+                return self._release(database)
+            except sqlite3.OperationalError:
+                if self.last:
+                    raise
+                return []  # it is still making its tables; if they never come, the silence is noticed
+
+    def _collect(self, database: sqlite3.Connection) -> None:
+        newest = database.execute("SELECT rowid, id FROM event ORDER BY rowid DESC LIMIT 1").fetchone()
+        if not newest or newest == self.last:
+            return
+        for event, message in database.execute(_NEW_TEXTS, (self._resume(database), newest[0], self.folder)):
+            try:
+                self._note(json.loads(event), json.loads(message))
+            except files.SURPRISES as error:
+                self.cannot_read(error)
+        self.last = newest
+
+    def _resume(self, database: sqlite3.Connection) -> int:
+        """The rowid to read on from. Deleting a session frees rowids for reuse; then the time has to do."""
+        if self.last and database.execute("SELECT 1 FROM event WHERE rowid = ? AND id = ?", self.last).fetchone():
+            return self.last[0]
+        past = "SELECT rowid FROM event WHERE +type = ? AND json_extract(data, '$.time') < ? ORDER BY rowid DESC"
+        row = database.execute(past + " LIMIT 1", (_PART, int(self.since * 1000))).fetchone()
+        return int(row[0]) if row else 0
+
+    def _note(self, event: files.Json, message: files.Json) -> None:
+        part, when = event["part"], event["time"] / 1000 + 0.001
+        kind = Kind.PROMPT if message["role"] == "user" else Kind.REPLY
+        if part.get("synthetic") or message.get("summary") is True or part["id"] in self.taken or when < self.since:
+            return
+        if kind is Kind.PROMPT or part.get("time", {}).get("end"):
+            self.taken = [*self.taken[-31:], part["id"]]
+            self.since = max(self.since, when - 1)
+            entry = Entry(part["sessionID"], when, Record(kind, part["text"]))
+            self.ended.append((part["id"], part["messageID"], entry))
+
+    def _release(self, database: sqlite3.Connection) -> list[Entry]:
+        """An interrupted text ends like any other. It is whole once its message has gone on past it."""
+        found, waiting = [], []
+        for part, message, entry in self.ended:
+            failed, completed, went_on = database.execute(_WHAT_FOLLOWED, (part, message)).fetchone() or (1, 0, 0)
+            if entry.record.kind is Kind.PROMPT or went_on or (completed and not failed):
+                found.append(entry)
+            elif not failed:
+                waiting.append((part, message, entry))
+        self.ended = waiting[-8:]
+        return found
+
+    def conversation_rows(self, screen: Screen) -> list[str]:
+        """Without the sidebar of a wide screen, whose words would come between those of a text."""
+        rows = screen.rows()
+        edge = next((found.end() for row in reversed(rows) if (found := re.match(r" *╹▀+", row))), screen.width)
+        return [re.sub(r"(?<=\S) {8,}\S.*", "", row[:edge]) if edge < screen.width - 8 else row for row in rows]
+
+    def composer(self, screen: Screen) -> Composer:
+        rows = screen.rows()
+        frame = next(((y, found) for y in range(len(rows) - 1, 2, -1) if (found := re.match(" *╹▀*", rows[y]))), None)
+        if not frame:
+            asks = not screen.cursor_visible and any(row.lstrip().startswith("┃") for row in rows[-4:])
+            return Composer(Showing.DIALOG if asks else Showing.UNKNOWN)
+        bottom, bar = frame[0], frame[1][0].index("╹")
+        top = bottom
+        while top and rows[top - 1][: bar + 1].lstrip() == "┃":
+            top -= 1
+        # Inside the bar: an empty row, the draft, an empty row, and the agent's and model's names.
+        if not (screen.cursor_visible and top < screen.cursor_y < bottom - 2):
+            return Composer(Showing.DIALOG)
+        footer = "\n".join(rows[bottom + 1 :])
+        if re.search(r"esc (again to )?interrupt|[⬝■]{4}", footer):
+            return Composer(Showing.BUSY)
+        edge = frame[1].end() if "▀" in frame[1][0] else screen.width
+        text = "\n".join(row[bar + 3 : edge].rstrip() for row in rows[top + 1 : bottom - 2])
+        if rows[bottom - 1][bar + 3 : edge].strip() == "Shell":
+            return Composer(Showing.DRAFT, "!" + text)
+        at_start = (screen.cursor_x, screen.cursor_y) == (bar + 3, top + 1)
+        if at_start and re.fullmatch(r'(Ask anything(…|\.\.\.)( "[^"]*"?)?)?', text):
+            # Until the model's name is there it is still starting, and drops what it is given.
+            return Composer(Showing.EMPTY if " · " in rows[bottom - 1] else Showing.UNKNOWN)
+        return Composer(Showing.DRAFT, text, scrolled=bottom - top - 3 >= 6)
+
+
+AGENT = Opencode
