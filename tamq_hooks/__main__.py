@@ -1,0 +1,3 @@
+from tamq_hooks.cli.main import run
+
+run()

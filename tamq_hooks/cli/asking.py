@@ -1,0 +1,32 @@
+"""`tamq ask` and `tamq wait`."""
+
+from tamq_hooks.cli import options, output, sending
+from tamq_hooks.cli.options import Args, Parser
+from tamq_hooks.delivery import lifecycle, waiting
+from tamq_hooks.protocol.envelope import inert
+from tamq_hooks.store import settings as settings_file
+
+
+def ask_arguments(parser: Parser) -> None:
+    sending.add_draft_arguments(parser, "'To:slug: question'")
+    options.add_timeout(parser)
+
+
+def ask(args: Args) -> None:
+    with options.opened_store() as store, lifecycle.current(store) as history:
+        settings = settings_file.load(store.root)
+        with waiting.ask(history, settings, sending.draft_from(args, store, settings), args.timeout) as answer:
+            output.write_now(inert(answer.body) + "\n")
+
+
+def wait_arguments(parser: Parser) -> None:
+    options.add_id(parser)
+    parser.add_argument("--ack", action="store_true", help="wait for its acknowledgement, not just its delivery")
+    options.add_timeout(parser)
+
+
+def wait(args: Args) -> None:
+    with options.opened_store() as store, lifecycle.current(store) as history:
+        settings = settings_file.load(store.root)
+        message = waiting.wait_for(history, settings, history.find(args.id), args.ack, args.timeout)
+        print(message.id, message.state)

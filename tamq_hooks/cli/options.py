@@ -1,0 +1,53 @@
+"""Arguments that several commands share. A metavar also tells completion what to offer."""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from tamq_hooks.protocol import duration
+from tamq_hooks.store import files
+from tamq_hooks.store.store import Store
+
+Parser = argparse.ArgumentParser
+Args = argparse.Namespace
+
+
+def add_id(parser: Parser) -> None:
+    parser.add_argument("id", metavar="ID", help="a message's id, or enough of its start to be unique")
+
+
+def add_json(parser: Parser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_repo(parser: Parser, meaning: str) -> None:
+    parser.add_argument("--repo", metavar="REPO", help=meaning)
+
+
+def add_timeout(parser: Parser) -> None:
+    parser.add_argument("--timeout", metavar="SECONDS", type=seconds, help="exit 124 after this long (default: never)")
+
+
+def seconds(text: str) -> float:
+    try:
+        return duration.seconds(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def count(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and 0 < int(text[:19]) < 10**18):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number above 0")
+    return int(text)
+
+
+@contextmanager
+def opened_store() -> Iterator[Store]:
+    """The store. If a command changes it while no watcher runs, the status line is refreshed from here."""
+    store = Store()
+    yield store
+    if store.changed_unheard and (socket := files.read(f"{store.root}/run/plugin-socket")):
+        from tamq_hooks.delivery.status_line import publish_from_outside
+
+        with suppress(OSError):
+            publish_from_outside(store, socket)

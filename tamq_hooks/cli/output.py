@@ -1,0 +1,32 @@
+"""Plain output. Nothing printed here is routable, so it is safe in a watched pane."""
+
+import io
+import json
+import sys
+
+from tamq_hooks.protocol.envelope import note
+
+
+def use_utf8() -> None:
+    """Messages are UTF-8, whatever the locale says."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
+def tell(text: str) -> None:
+    """A remark or an error, apart from a command's result."""
+    print(note(text), file=sys.stderr, flush=True)
+
+
+def write_now(text: str) -> None:
+    """Returns only once all of the text is written; raises OSError if it cannot be."""
+    with open(sys.stdout.fileno(), "w", encoding="utf-8", closefd=False) as stdout:
+        stdout.write(text)
+
+
+def as_json(value: object) -> str:
+    # Escaping all but ASCII also escapes the C1 controls, on which a terminal would act.
+    if isinstance(value, list):
+        return "[" + ",\n ".join(map(json.dumps, value)) + "]\n"
+    return json.dumps(value) + "\n"

@@ -1,0 +1,69 @@
+"""`tamq inbox`."""
+
+import math
+from contextlib import nullcontext
+
+from tamq_hooks.cli import options, output
+from tamq_hooks.cli.options import Args, Parser
+from tamq_hooks.delivery import identity, lifecycle, waiting
+from tamq_hooks.delivery import inbox as mailbox
+from tamq_hooks.errors import TimedOut
+from tamq_hooks.protocol.envelope import envelope
+from tamq_hooks.protocol.message import Message
+from tamq_hooks.store import settings as settings_file
+from tamq_hooks.store.history import History
+from tamq_hooks.store.settings import Settings
+
+
+def inbox_arguments(parser: Parser) -> None:
+    options.add_repo(parser, "whose inbox (default: the pane's repo, else the folder's)")
+    parser.add_argument("--peek", action="store_true", help="only look; consume nothing")
+    parser.add_argument(
+        "--wait", nargs="?", const=math.inf, type=options.seconds, metavar="SECONDS", help="block until there is mail"
+    )
+    options.add_json(parser)
+
+
+def inbox(args: Args) -> None:
+    with options.opened_store() as store, lifecycle.current(store) as history:
+        settings = settings_file.load(store.root)
+        repo = identity.own_repo(store, "--repo") if args.repo is None else identity.registered(args.repo, store)
+        mode = None if args.peek else mailbox.mode_that_forbids_taking(store, repo)
+        if mode:
+            output.tell(f"{repo} is live in {mode} mode, so this only looks and consumes nothing")
+        peek = bool(args.peek or mode)
+        if not peek and not store.endpoint(repo).is_watched():
+            for note in store.endpoint(repo).take_notes():
+                output.tell(note)
+        if args.wait is None:
+            if not _print_waiting(history, settings, repo, peek, args.json):
+                output.write_now("[]\n") if args.json else output.tell(f"nothing waits for {repo}")
+            return
+        with store.listen() as listener:
+            for _ in waiting.changes(history, settings, listener, None if args.wait == math.inf else args.wait):
+                if _print_waiting(history, settings, repo, peek, args.json):
+                    return
+    raise TimedOut(f"nothing came for {repo} within {args.wait:g} s")
+
+
+def _print_waiting(history: History, settings: Settings, repo: str, peek: bool, as_json: bool) -> bool:
+    store = history.store
+    policy = lifecycle.policy_of(store, repo, settings)
+
+    def show(message: Message) -> None:
+        output.write_now("\n".join(envelope(message, policy)) + "\n")
+
+    if not history.counts().get(repo, {}).get("pending"):
+        return False
+    with nullcontext(mailbox.waiting(history, repo)) if peek else mailbox.claimed(history, repo, settings) as messages:
+        if as_json and messages:
+            # Half an array is of no use to anyone, so it is all or nothing.
+            output.write_now(output.as_json([message.to_json() for message in messages]))
+            if not peek:
+                lifecycle.consume(store, settings, messages)
+        elif peek:
+            for message in messages:
+                show(message)
+        else:
+            mailbox.hand_over(store, settings, messages, show)
+    return bool(messages)

@@ -1,0 +1,189 @@
+"""The one door in. Every message, from any source, is checked and committed here."""
+
+import os
+import re
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from tamq_hooks.errors import OverLimit, TamqError, UsageError
+from tamq_hooks.protocol import address
+from tamq_hooks.protocol.message import ID_LENGTH, ID_LETTERS, ID_PATTERN, Message, Origin, timestamp
+from tamq_hooks.protocol.secrets import credential_in
+from tamq_hooks.store import files, registry
+from tamq_hooks.store.ledger import Event
+from tamq_hooks.store.paths import folder_name
+from tamq_hooks.store.settings import Settings
+from tamq_hooks.store.store import Change, Store, explain
+
+if TYPE_CHECKING:
+    from tamq_hooks.delivery.budget import LineBudget
+    from tamq_hooks.store.history import History
+
+LONGEST_KEY = 200
+
+
+class Draft(NamedTuple):
+    sender: str
+    text: str  # what follows `To:`
+    origin: Origin
+    key: str | None = None
+    first_use_of_key: bool = False  # the caller knows that there is no earlier message to look for
+    ttl: float | None = None
+    urgent: bool = False
+    reply_to: str | None = None
+    question_id: str | None = None  # makes it a question with this id, so that its asker can listen first
+    events: tuple[tuple[str, Event], ...] = ()  # what led to it, recorded with it
+
+
+Outcome = list[Message] | TamqError
+
+
+def new_id() -> str:
+    return "m-" + "".join(ID_LETTERS[byte % len(ID_LETTERS)] for byte in os.urandom(ID_LENGTH))
+
+
+def text_after_to(text: str) -> str:
+    """What follows `To:` in a whole message as a user gives it."""
+    rest = address.addressed(text.replace("\r\n", "\n").lstrip().rstrip("\n"))
+    if rest is None:
+        raise TamqError("a message must start with its address, like 'To:audit-core: please review'")
+    return rest
+
+
+def send(store: Store, settings: Settings, draft: Draft) -> list[Message]:
+    """Accept one draft: a message for each recipient, durable by the time this returns."""
+    (outcome,) = accept(store, settings, [draft])
+    if isinstance(outcome, TamqError):
+        raise outcome
+    return outcome
+
+
+def accept(
+    store: Store, settings: Settings, drafts: Sequence[Draft], budget: "LineBudget | None" = None
+) -> list[Outcome]:
+    """Accept or refuse each draft, in order. They share one commit, which is what makes a burst cheap."""
+    outcomes: list[Outcome] = []
+    for draft in drafts:
+        try:
+            outcomes.append(_messages_for(store, settings, draft, budget))
+        except TamqError as refusal:
+            outcomes.append(refusal)
+    written = [message for outcome in outcomes if isinstance(outcome, list) for message in outcome]
+    try:
+        _write_drafts(store, written)
+        with ExitStack() as stack:
+            history = _history(stack, store) if any(map(_needs_history, drafts)) else None
+            with store.change() as change:
+                committed = [_commit(change, history, *pair) for pair in zip(drafts, outcomes, strict=True)]
+    except OSError as error:
+        committed = [outcome if isinstance(outcome, TamqError) else explain(error, store.root) for outcome in outcomes]
+    kept = {message.id for outcome in committed if isinstance(outcome, list) for message in outcome}
+    for message in written:
+        if message.id not in kept:
+            with suppress(OSError):
+                files.remove(store.spool(message.to).draft_path(message))
+    return committed
+
+
+def check_slug(slug: str) -> None:
+    """gita takes any name at all; a few cannot stand in an address or name a folder."""
+    if slug != slug.strip() or not slug.isprintable() or len(os.fsencode(folder_name(slug))) > 255 or slug[:1] == ":":
+        raise TamqError(f"the slug {slug!a} cannot be addressed; give the repo a plainer one with `gita rename`")
+
+
+def _messages_for(store: Store, settings: Settings, draft: Draft, budget: "LineBudget | None") -> list[Message]:
+    # The size is checked first, so that nothing else has to cope with a huge text.
+    name, body = address.split(draft.text, registry.repos())
+    _check_body(body, settings)
+    if kind := credential_in(draft.text):
+        raise TamqError(f"the message holds what looks like {kind}; say where the secret is kept instead")
+    if draft.key is not None and not (0 < len(draft.key) <= LONGEST_KEY and draft.key.isprintable()):
+        raise UsageError(f"a key must be 1 to {LONGEST_KEY} printable characters")
+    try:
+        recipients = _recipients(store, name, draft.sender)
+    except TamqError:
+        if not registry.wait_for_rewrite():
+            raise
+        return _messages_for(store, settings, draft, budget)
+    if draft.question_id and len(recipients) > 1:
+        raise TamqError(f"a question goes to one repo, and '{name}' names {len(recipients)}; ask each in turn")
+    if budget:
+        budget.spend(body.count("\n") + 1, settings.lines_per_minute, time.monotonic())
+    now = time.time()
+    hops = 1 if draft.origin is Origin.OPERATOR else store.endpoint(draft.sender).hops_so_far() + 1
+    shared = Message("", draft.sender, "", draft.origin, body, timestamp(now), draft.reply_to, draft.key, hops)
+    due = int((now + draft.ttl) * 1000) if draft.ttl is not None else 0
+    shared = shared._replace(asks=bool(draft.question_id), urgent=draft.urgent, due=due)
+    return [shared._replace(id=draft.question_id or new_id(), to=to) for to in recipients]
+
+
+def _recipients(store: Store, name: str, sender: str) -> list[str]:
+    slugs = registry.repos()
+    found = address.recipients(name, sender, slugs, lambda: {**registry.groups(), "all": store.watched_repos()})
+    for slug in found:
+        check_slug(slug)
+    return found
+
+
+def _check_body(body: str, settings: Settings) -> None:
+    fix = "put the detail in a file and send its path"
+    if len(body.encode(errors="replace")) > settings.max_bytes:
+        raise OverLimit(f"the message is larger than max_bytes ({settings.max_bytes}); {fix}")
+    if body.count("\n") >= settings.max_lines:
+        raise OverLimit(f"the message has more lines than max_lines ({settings.max_lines}); {fix}")
+    if not body.strip():
+        raise TamqError("the message is empty; write its text after the address")
+    try:
+        body.encode()
+    except UnicodeEncodeError:
+        raise TamqError("the message is not valid UTF-8; convert it, for example with iconv") from None
+
+
+def _write_drafts(store: Store, messages: list[Message]) -> None:
+    for repo in {message.to for message in messages}:
+        store.spool(repo).create()
+    for message in messages:
+        store.spool(message.to).write_draft(message)
+    # Syncing only after all are written lets the file system commit them together.
+    for message in messages:
+        files.sync(store.spool(message.to).draft_path(message))
+
+
+def _ids_named(draft: Draft) -> list[str]:
+    named = re.findall(rf"\b{ID_PATTERN}\b", draft.text) if "m-" in draft.text else []
+    return [draft.reply_to, *named] if draft.reply_to else named
+
+
+def _needs_history(draft: Draft) -> bool:
+    return bool(_ids_named(draft) or (draft.key and not draft.first_use_of_key))
+
+
+def _history(stack: ExitStack, store: Store) -> "History":
+    from tamq_hooks.store.history import History  # SQLite stays off the path of a plain send
+
+    history = History(store)
+    stack.callback(history.close)
+    history.catch_up()  # the bulk of it, before the lock is taken
+    return history
+
+
+def _commit(change: Change, history: "History | None", draft: Draft, outcome: Outcome) -> Outcome:
+    only = outcome[0] if isinstance(outcome, list) and len(outcome) == 1 else None
+    for event, fields in draft.events:
+        change.record(event, {"from": draft.sender, "to": only and only.to, **fields})
+    if isinstance(outcome, list):
+        if history is None or not _needs_history(draft):
+            return [change.add(message) for message in outcome]
+        from tamq_hooks.delivery import links
+
+        try:
+            earlier = {} if draft.first_use_of_key else links.sent_before(change, history, outcome)
+            named = _ids_named(draft)
+            return [earlier.get(message.to) or links.add_linked(change, history, message, named) for message in outcome]
+        except TamqError as refusal:
+            outcome = refusal
+    for event in ("limit.blocked", "message.rejected") if isinstance(outcome, OverLimit) else ("message.rejected",):
+        change.record(event, {"from": draft.sender, "origin": draft.origin, "reason": str(outcome)})
+    return outcome

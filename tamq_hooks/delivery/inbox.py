@@ -1,0 +1,65 @@
+"""Taking mail by hand, in place of having it delivered."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from tamq_hooks.delivery import identity, lifecycle
+from tamq_hooks.errors import TamqError
+from tamq_hooks.protocol.message import Message, Mode, State
+from tamq_hooks.store import wake
+from tamq_hooks.store.history import History
+from tamq_hooks.store.settings import Settings
+from tamq_hooks.store.store import Store
+
+_PATIENCE = 30
+_BATCH = 200  # messages printed before their consumption is recorded
+
+
+def waiting(history: History, repo: str) -> list[Message]:
+    """What an inbox shows, in the order of delivery. An answer that `tamq ask` is about to print is not in it."""
+    asked = wake.topics(history.store.listeners)
+    entries = {entry.id: entry for entry in history.store.spool(repo).open_entries() if entry.state is State.PENDING}
+    messages = {message.id: message for message in history.where("recipient = ? AND state = 'pending'", [repo])}
+    return [messages[found] for found in entries if found in messages and messages[found].reply_to not in asked]
+
+
+def mode_that_forbids_taking(store: Store, repo: str) -> Mode | None:
+    """A live repo's mode, if taking its mail from outside would rob its pane of a delivery."""
+    endpoint = store.endpoint(repo)
+    mode = endpoint.report().mode
+    if mode is Mode.INBOX or not endpoint.is_watched():
+        return None
+    inside = identity.pane_repo(store) == repo and identity.folder_repo() in (None, repo)
+    return None if inside else mode
+
+
+@contextmanager
+def claimed(history: History, repo: str, settings: Settings) -> Iterator[list[Message]]:
+    """What waits for a repo, kept from its watcher and from other inboxes until the block ends."""
+    from filelock import FileLock, Timeout  # slow to import, and an empty inbox does without it
+
+    spool = history.store.spool(repo)
+    spool.create()
+    try:
+        with FileLock(spool.claim_lock, timeout=_PATIENCE, mode=0o600, poll_interval=0.005):
+            if not history.store.endpoint(repo).is_watched():
+                left = [spool.load(entry) for entry in spool.open_entries() if entry.state is State.SENDING]
+                lifecycle.fail(history.store, left, lifecycle.UNKNOWN)
+            lifecycle.refresh(history, settings)
+            yield waiting(history, repo)
+    except Timeout:
+        raise TamqError(f"another reader has held {repo}'s inbox for {_PATIENCE} s; let it finish first") from None
+    finally:
+        history.store.endpoint(repo).wake()
+
+
+def hand_over(store: Store, settings: Settings, messages: list[Message], show: Callable[[Message], None]) -> None:
+    """Show claimed messages one by one. Each is consumed only if `show` returned for it."""
+    for start in range(0, len(messages), _BATCH):
+        shown = []
+        try:
+            for message in messages[start : start + _BATCH]:
+                show(message)
+                shown.append(message)
+        finally:
+            lifecycle.consume(store, settings, shown)

@@ -1,0 +1,171 @@
+"""What happens to a message after it is accepted, whoever brings it about."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from tamq_hooks.errors import TamqError
+from tamq_hooks.protocol.envelope import wants_ack
+from tamq_hooks.protocol.message import Message, Mode, Policy, State
+from tamq_hooks.store import files, repair
+from tamq_hooks.store import settings as settings_file
+from tamq_hooks.store.history import History
+from tamq_hooks.store.settings import Settings
+from tamq_hooks.store.store import Change, Store
+
+EXPIRED = "expired"
+CANCELLED = "cancelled"
+UNKNOWN = "unknown whether it was submitted: its deliverer stopped midway; look at the pane before a retry"
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+@contextmanager
+def current(store: Store) -> Iterator[History]:
+    """The history as of now: in step with the spool, and with every passed deadline acted on."""
+    settings = settings_file.load(store.root)
+    with repair.opened(store) as history:
+        settle_overdue(history, settings)
+        yield history
+
+
+def refresh(history: History, settings: Settings) -> float | None:
+    """Bring an open history up to now. Returns the seconds until the next deadline, if there is one."""
+    repair.refresh(history)
+    return settle_overdue(history, settings)
+
+
+def delivered(message: Message, policy: Policy, settings: Settings) -> Message:
+    """The message as it is once it has been written to its recipient."""
+    if wants_ack(message, policy):
+        due = now_ms() + int(settings.ack_timeout * 1000)
+        return message._replace(state=State.AWAITING_ACK, due=due, reason=None)
+    return message._replace(state=State.INJECTED, due=0, reason=None)
+
+
+def policy_of(store: Store, repo: str, settings: Settings) -> Policy:
+    endpoint = store.endpoint(repo)
+    return endpoint.report().policy if endpoint.is_watched() else Policy(settings.policy)
+
+
+def consume(store: Store, settings: Settings, messages: list[Message], how: str = Mode.INBOX) -> None:
+    """Record that the recipient has read these."""
+    policies = {repo: policy_of(store, repo, settings) for repo in {message.to for message in messages}}
+    with store.change() as change:
+        for message in messages:
+            done = delivered(message._replace(attempts=message.attempts + 1), policies[message.to], settings)
+            change.move(message, done, "delivery.completed", mode=how)
+            change.to_wake.add(message.to)
+
+
+def is_expired(message: Message) -> bool:
+    return message.state is State.PENDING and 0 < message.due <= now_ms()
+
+
+def fail(store: Store, messages: list[Message], reason: str, tell: bool = True) -> list[Message]:
+    """Give up on messages, and tell their senders. Returns those that nothing else had changed meanwhile."""
+    with store.change() as change:
+        pairs = [(old, old._replace(state=State.FAILED, due=0, reason=reason)) for old in messages]
+        failed = [new for old, new in pairs if change.move(old, new, "delivery.failed")]
+        change.to_wake.update(message.to for message in failed)
+    for message in failed if tell else []:
+        with suppress(OSError):
+            store.endpoint(message.sender).leave_note(
+                f"{message.id} to {message.to} failed: {reason}. `tamq retry {message.id}` sends it again"
+            )
+    return failed
+
+
+def settle_overdue(history: History, settings: Settings) -> float | None:
+    """Act on passed deadlines. Returns the seconds until the next, if there is one."""
+    now = now_ms()
+    # A deadline further off than any that is ever set means that the clock was turned back.
+    beyond = now + int(settings.ack_timeout * 1000) + 1000
+    sql = "SELECT id FROM messages INDEXED BY by_due WHERE due > 0 AND (due <= ? OR due > ? AND state = 'awaiting_ack')"
+    overdue = [message for (found,) in history.query(sql, [now, beyond]) if (message := history.get(found))]
+    if overdue:
+        with suppress(OSError):  # a full disk puts it off until the next look
+            _settle(history.store, overdue, settings)
+        history.catch_up()
+    ((due,),) = history.query("SELECT min(due) FROM messages WHERE due > 0")
+    # One that is still overdue is being delivered right now; look again soon.
+    return None if due is None else (due - now + 1) / 1000 if due > now else 1.0
+
+
+def _settle(store: Store, overdue: list[Message], settings: Settings) -> None:
+    unanswered = [message for message in overdue if message.state is State.AWAITING_ACK]
+    spent = [message for message in unanswered if message.attempts >= settings.max_attempts]
+    fail(store, [message for message in overdue if message.state is State.PENDING], EXPIRED)
+    fail(store, spent, f"not acknowledged within ack_timeout, after max_attempts ({settings.max_attempts}) deliveries")
+    with store.change() as change:
+        for message in unanswered:
+            if message.attempts < settings.max_attempts:
+                again = message._replace(state=State.PENDING, due=0, reason="not acknowledged within ack_timeout")
+                change.move(message, again, "message.retried")
+                change.to_wake.add(message.to)
+
+
+def acknowledge(history: History, message: Message) -> None:
+    with history.store.change() as change:
+        acknowledge_in(change, history, message)
+
+
+def acknowledge_in(change: Change, history: History, message: Message, reply: str | None = None) -> None:
+    """Whatever its state was, the recipient has it, so it is not delivered again."""
+    path, message = _on_disk(history, message)
+    if message.state is not State.ACKNOWLEDGED:
+        done = message._replace(state=State.ACKNOWLEDGED, due=0, reason=None)
+        _move_from(change, history, path, done)
+        change.record_state(done, "message.acknowledged", reply=reply)
+
+
+def retry(history: History, message: Message) -> None:
+    """Deliver a failed message again, under the same id and with a fresh count of attempts."""
+    with history.store.change() as change:
+        path, message = _on_disk(history, message)
+        if not message.body:
+            raise TamqError(f"{message.id} was purged, so there is nothing to deliver; send it anew")
+        if message.state is not State.FAILED:
+            raise TamqError(f"{message.id} is {message.state.public}; only a failed message can be retried")
+        again = message._replace(state=State.PENDING, attempts=0, due=0, reason=None)
+        _move_from(change, history, path, again)
+        change.record_state(again, "message.retried")
+
+
+def cancel(history: History, message: Message) -> None:
+    _, message = _on_disk(history, message)
+    if message.state is State.PENDING and not message.attempts:
+        # With the claim lock free, no `tamq inbox` is printing it.
+        with suppress(BlockingIOError), files.locked(history.store.spool(message.to).claim_lock, wait=False):
+            if fail(history.store, [message], CANCELLED, tell=False):
+                return
+    state = "being delivered" if message.state in (State.PENDING, State.SENDING) else message.state
+    raise TamqError(f"{message.id} is {state}; only a message that has not been delivered can be cancelled")
+
+
+def resume(store: Store, repos: list[str]) -> None:
+    """Let what the loop breaker has parked go on, as the start of a new chain."""
+    with store.change() as change:
+        seq = change.next_seq()
+    for repo in repos:
+        store.endpoint(repo).resume(seq)
+
+
+def _on_disk(history: History, message: Message) -> tuple[str | None, Message]:
+    """A message's file and its state by that file, which may be ahead of the ledger."""
+    if not (found := history.store.spool(message.to).find(message)):
+        history.catch_up()
+        return None, history.get(message.id) or message
+    path, entry = found
+    return path, message._replace(state=entry.state, attempts=entry.attempts, due=entry.due)
+
+
+def _move_from(change: Change, history: History, path: str | None, message: Message) -> None:
+    spool = history.store.spool(message.to)
+    if path:
+        change.rename(path, spool.path(message))
+    elif message.body:  # a mail reader deleted it
+        repair.rewrite(change, spool, message)
+    change.to_wake.add(message.to)

@@ -1,0 +1,74 @@
+"""How each repo stands, and why a message waits."""
+
+from typing import NamedTuple
+
+from tamq_hooks.protocol.message import Message, Mode, State
+from tamq_hooks.store.endpoint import Report
+from tamq_hooks.store.history import History
+from tamq_hooks.store.store import Store
+from tamq_hooks.terminal import panes
+from tamq_hooks.terminal.tmux import Tmux
+
+
+class RepoStatus(NamedTuple):
+    repo: str
+    live: bool  # it has a pane
+    watched: bool  # and that pane's watcher runs
+    mode: str
+    policy: str
+    pending: int
+    awaiting_ack: int
+    failed: int
+    reason: str | None  # why its mail waits
+    occupant: str | None
+    warning: str | None
+    pane: str | None
+
+
+def statuses(history: History, tmux: Tmux) -> list[RepoStatus]:
+    store = history.store
+    managed, counts = panes.managed(tmux), history.counts()
+    found = []
+    for repo in sorted({*managed, *counts, *store.repos_with_endpoint(), *store.repos_with_mail()}):
+        endpoint, pane, count = store.endpoint(repo), managed.get(repo), counts.get(repo, {})
+        report = endpoint.report()
+        watched = endpoint.is_watched() and not (pane and pane.dead)
+        live = watched or bool(pane and not pane.dead)
+        pending = count.get(State.PENDING, 0)
+        reason = _reason(repo, report if watched else None) if pending else None
+        if live and not watched:
+            reason = f"its pane is not watched (another plugin may have taken its pipe); `tamq {repo}` repairs it"
+        warnings = [report.warning] if watched and report.warning else []
+        if damaged := store.spool(repo).set_aside_paths():
+            warnings.append(f"{len(damaged)} damaged or foreign file(s) set aside in {damaged[0].rpartition('/')[0]}")
+        status = RepoStatus(
+            repo=repo,
+            live=live,
+            watched=watched,
+            mode=(pane and pane.mode) or report.mode,
+            policy=(pane and pane.policy) or report.policy,
+            pending=pending,
+            awaiting_ack=count.get(State.AWAITING_ACK, 0),
+            failed=count.get(State.FAILED, 0),
+            reason=reason,
+            occupant=report.occupant if watched else None,
+            warning="; ".join(warnings) or None,
+            pane=pane.id if pane else None,
+        )
+        found.append(status)
+    return found
+
+
+def with_reasons(store: Store, messages: list[Message]) -> list[Message]:
+    """The messages, each pending one with the reason why it waits at this moment."""
+    reasons = {}
+    for repo in {message.to for message in messages if message.state is State.PENDING}:
+        endpoint = store.endpoint(repo)
+        reasons[repo] = _reason(repo, endpoint.report() if endpoint.is_watched() else None)
+    return [m._replace(reason=reasons[m.to]) if m.state is State.PENDING else m for m in messages]
+
+
+def _reason(repo: str, report: Report | None) -> str | None:
+    if report is None:
+        return f"no watched window; `tamq {repo}` starts one"
+    return "inbox mode; `tamq inbox` reads it" if report.mode is Mode.INBOX else report.reason

@@ -1,0 +1,70 @@
+"""Blocking until something happens to a message. Every change to the store wakes the waiter; nothing polls."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tamq_hooks.delivery import accept, lifecycle
+from tamq_hooks.errors import TamqError, TimedOut
+from tamq_hooks.protocol.message import Message, State
+from tamq_hooks.store.history import History
+from tamq_hooks.store.settings import Settings
+from tamq_hooks.store.wake import Listener
+
+
+def changes(history: History, settings: Settings, listener: Listener, timeout: float | None) -> Iterator[None]:
+    """Yields now and after each change, with the history up to date, until the time is up."""
+    end = None if timeout is None else time.monotonic() + timeout
+    while True:
+        deadline = lifecycle.refresh(history, settings)
+        yield
+        left = None if end is None else end - time.monotonic()
+        if left is not None and left <= 0:
+            return
+        listener.wait(min((seconds for seconds in (left, deadline) if seconds is not None), default=None))
+
+
+def wait_for(history: History, settings: Settings, message: Message, ack: bool, timeout: float | None) -> Message:
+    """Block until a message is delivered or, with `ack`, acknowledged."""
+    enough = (State.ACKNOWLEDGED,) if ack else (State.ACKNOWLEDGED, State.AWAITING_ACK, State.INJECTED)
+    with history.store.listen() as listener:
+        for _ in changes(history, settings, listener, timeout):
+            message = _unless_failed(history, message)
+            if message.state in enough:
+                return message
+    raise TimedOut(f"{message.id} is still {message.state} after {timeout:g} s; `tamq inspect {message.id}` says why")
+
+
+@contextmanager
+def ask(history: History, settings: Settings, draft: accept.Draft, timeout: float | None) -> Iterator[Message]:
+    """Send a question and yield its answer. If the block ends well, the answer is not delivered again."""
+    store = history.store
+    question_id = accept.new_id()
+    try:
+        # While a listener named for the question lives, the asker's watcher leaves answers to it alone.
+        with store.listen(question_id):
+            (question,) = accept.send(store, settings, draft._replace(question_id=question_id))
+            with store.listen(question.id) as listener:  # a repeated key gives the first question's id
+                answer = _answer(history, question, changes(history, settings, listener, timeout))
+                if answer is None:
+                    raise TimedOut(f"no answer to {question.id} within {timeout:g} s; a late one is delivered as usual")
+                yield answer
+                if answer.state is State.PENDING:
+                    lifecycle.consume(store, settings, [answer], how="ask")
+    finally:
+        store.endpoint(draft.sender).wake()
+
+
+def _answer(history: History, question: Message, looks: Iterator[None]) -> Message | None:
+    for _ in looks:
+        if answers := [reply for reply in history.replies(question.id) if reply.sender == question.to]:
+            return answers[0]
+        _unless_failed(history, question)
+    return None
+
+
+def _unless_failed(history: History, message: Message) -> Message:
+    message = history.get(message.id) or message
+    if message.state is State.FAILED:
+        raise TamqError(f"{message.id} failed: {message.reason}. `tamq retry {message.id}` sends it again")
+    return message

@@ -1,0 +1,72 @@
+"""Lines that mean something to TAMQ: `To:slug: text` and `Cmd: ...`."""
+
+import re
+from collections.abc import Callable, Collection, Mapping
+
+from tamq_hooks.errors import TamqError
+
+# Four spaces would make it a code block in Markdown, and so a quotation.
+_LINE = re.compile(r" {0,3}(?:[Tt][Oo]:[ \t]*(?=[^\n]{1,256}?:)|([Cc][Mm][Dd]:)\s*)")
+LONGEST_ADDRESS = 256
+
+
+def addressed(text: str) -> str | None:
+    """What follows `To:`, if the text starts with an address."""
+    match = _LINE.match(text)
+    return text[match.end() :] if match and not match[1] else None
+
+
+def commanded(text: str) -> str | None:
+    """What follows `Cmd:`, if the text starts with it."""
+    match = _LINE.match(text)
+    return text[match.end() :].strip() if match and match[1] else None
+
+
+def is_routable(text: str) -> bool:
+    return _LINE.match(text) is not None
+
+
+def split(text: str, slugs: Collection[str]) -> tuple[str, str]:
+    """Split what follows `To:` into the address and the body. A slug may hold colons; the longest wins."""
+    head = text[: LONGEST_ADDRESS + 1].partition("\n")[0]
+    end = head.rfind(":")
+    while end > head.find(":") and head[:end] not in slugs:
+        end = head.rfind(":", 0, end)
+    body = text[end + 1 :]
+    first, newline, rest = body.partition("\n")
+    return text[:end].rstrip(" \t"), rest if newline and not first.strip() else body.removeprefix(" ")
+
+
+def recipients(
+    address: str,
+    sender: str,
+    slugs: Collection[str],
+    groups: Callable[[], Mapping[str, list[str]]],
+) -> list[str]:
+    """The repos that `slug`, `@group` or a list of those with commas stands for."""
+    if address in slugs:
+        return [address]
+    found: list[str] = []
+    for name in map(str.strip, address.split(",")):
+        if name in slugs:
+            found.append(name)
+        elif not name.startswith("@"):
+            raise unknown("repo", name, slugs, "`gita ls` lists the slugs and `gita add PATH` adds one")
+        elif name[1:] in (known := groups()):
+            found += known[name[1:]]
+        else:
+            raise unknown("group", name, [f"@{group}" for group in known], "`gita group ll` lists the groups")
+    others = [slug for slug in dict.fromkeys(found) if slug != sender]
+    if not others:
+        raise TamqError(f"'{address}' reaches no repo but the sender; `tamq status` shows which are live")
+    return others
+
+
+def unknown(kind: str, name: str, known: Collection[str], fix: str) -> TamqError:
+    """The error for a name that is not in `known`, with the nearest one that is."""
+    from difflib import get_close_matches
+
+    folded = {candidate.lower(): candidate for candidate in known}
+    nearest = get_close_matches(name.lower(), folded, n=1, cutoff=0.5)
+    hint = f" Did you mean '{folded[nearest[0]]}'?" if nearest else ""
+    return TamqError(f"unknown {kind} '{name}'.{hint} {fix}")

@@ -1,0 +1,92 @@
+"""What other processes share with a repo's watcher: its wake-up FIFO, its report, and notes for its pane."""
+
+import json
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+from tamq_hooks.protocol.message import Mode, Policy
+from tamq_hooks.store import files, wake
+from tamq_hooks.store.paths import folder_name
+
+CHAIN_SECONDS = 60
+
+
+class Report(NamedTuple):
+    """What a watcher says about its pane. It holds only while the repo is watched."""
+
+    socket: str = ""
+    pane: str = ""
+    server: int = 0  # the tmux server's pid: pane ids repeat from one server to the next
+    pid: int = 0
+    mode: Mode = Mode.OUTPUT
+    policy: Policy = Policy.TERMINAL_WRITE
+    occupant: str = ""
+    reason: str | None = None  # why mail is held
+    warning: str | None = None
+
+
+class Endpoint:
+    def __init__(self, root: str, repo: str) -> None:
+        self.repo = repo
+        self.folder = f"{root}/run/repos/{folder_name(repo)}"
+        self.fifo = f"{self.folder}/wake"
+        self.watcher_lock = f"{self.folder}/watcher.lock"
+
+    def wake(self, request: str = "") -> bool:
+        return wake.poke(self.fifo, f"{request}\n".encode())
+
+    def is_watched(self) -> bool:
+        return wake.poke(self.fifo, b"")
+
+    def report(self) -> Report:
+        with suppress(ValueError, TypeError):
+            report = Report(**json.loads(files.read(f"{self.folder}/report")))
+            return report._replace(mode=Mode(report.mode), policy=Policy(report.policy))
+        return Report()
+
+    def publish(self, report: Report) -> None:
+        self._write("report", json.dumps(report._asdict()))
+
+    def leave_note(self, text: str) -> None:
+        """Tell this repo something, now or when it next has a window or reads its inbox."""
+        files.make_folder(f"{self.folder}/notes")
+        self._write(f"notes/{time.time_ns()}.note", text)
+        self.wake("notes")
+
+    def take_notes(self) -> list[str]:
+        notes = []
+        for name in sorted(files.names(f"{self.folder}/notes")):
+            if name.endswith(".note"):
+                notes.append(files.read(f"{self.folder}/notes/{name}").decode())
+                files.remove(f"{self.folder}/notes/{name}")
+        return notes
+
+    def hops_so_far(self) -> int:
+        """The length of the chain that a message from this repo would continue."""
+        with suppress(ValueError):
+            hops, when = files.read(f"{self.folder}/chain").split()
+            # The monotonic clock is one for all processes, and starts again at boot.
+            if 0 <= time.monotonic() - float(when) <= CHAIN_SECONDS:
+                return int(hops)
+        return 0
+
+    def extend_chain(self, hops: int) -> None:
+        with suppress(OSError):  # a full disk must not stop a delivery, and it stops loops by itself
+            self._write("chain", f"{hops} {time.monotonic()}")
+
+    def end_chain(self) -> None:
+        files.remove(f"{self.folder}/chain")
+
+    def resumed_through(self) -> int:
+        """Messages up to this `seq` are past the loop breaker."""
+        return int(files.read(f"{self.folder}/resumed") or 0)
+
+    def resume(self, seq: int) -> None:
+        self._write("resumed", str(seq))
+        self.end_chain()
+        self.wake()
+
+    def _write(self, name: str, text: str) -> None:
+        files.make_folder(self.folder)
+        files.replace(f"{self.folder}/{name}", text.encode(errors="replace"))

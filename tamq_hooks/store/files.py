@@ -1,0 +1,91 @@
+"""Small file operations that the store builds on. Everything made here is owner-only."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+
+def make_folder(path: str) -> None:
+    """Create a folder and its parents so that they outlive a power cut."""
+    if os.path.isdir(path):
+        return
+    parent = os.path.dirname(path)
+    make_folder(parent)
+    with suppress(FileExistsError):
+        os.mkdir(path, 0o700)
+    sync(parent)
+
+
+def create(path: str, flags: int = os.O_WRONLY | os.O_TRUNC) -> int:
+    return os.open(path, flags | os.O_CREAT, 0o600)
+
+
+def write(path: str, data: bytes) -> None:
+    with open(create(path), "wb") as file:
+        file.write(data)
+
+
+def replace(path: str, data: bytes, durable: bool = False) -> None:
+    """Readers see the old content or the new, never a mix."""
+    draft = f"{path}.{os.getpid()}.tmp"
+    try:
+        write(draft, data)
+        if durable:
+            sync(draft)
+        os.replace(draft, path)
+    except OSError:
+        remove(draft)
+        raise
+    if durable:
+        sync(os.path.dirname(path))
+
+
+def read(path: str) -> bytes:
+    """The content, or nothing if there is no such file."""
+    with suppress(FileNotFoundError), open(path, "rb", buffering=0) as file:
+        return file.read()
+    return b""
+
+
+def names(folder: str) -> list[str]:
+    with suppress(FileNotFoundError, NotADirectoryError):
+        return os.listdir(folder)
+    return []
+
+
+def remove(path: str) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(path)
+
+
+def sync(path: str) -> None:
+    """Make a file, or a folder's entries, durable."""
+    fd = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(fd)
+    finally:
+        os.close(fd)
+
+
+def version(path: str) -> tuple[int, int, int]:
+    """A value that changes whenever the file does."""
+    with suppress(FileNotFoundError):
+        status = os.stat(path)
+        return status.st_mtime_ns, status.st_size, status.st_ino
+    return 0, 0, 0
+
+
+@contextmanager
+def locked(path: str, wait: bool = True) -> Iterator[int]:
+    """Hold the same lock as `filelock.FileLock(path)`; raises BlockingIOError if it is taken and `wait` is off.
+
+    For the paths that every message takes: filelock polls while it waits, and importing it takes
+    longer than a whole send. The kernel frees the lock when its holder dies.
+    """
+    fd = create(path, os.O_RDWR)
+    try:
+        fcntl.flock(fd, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        yield fd
+    finally:
+        os.close(fd)

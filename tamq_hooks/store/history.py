@@ -1,0 +1,118 @@
+"""Looks up messages and events."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from tamq_hooks.errors import TamqError
+from tamq_hooks.protocol.message import Message, State, restore
+from tamq_hooks.store import ledger
+from tamq_hooks.store.index import Index
+
+_COLUMNS = "seq, offset, state, attempts, due, reason, confirmed"
+_EVERYTHING = -1
+
+
+class History(Index):
+    def where(self, condition: str, values: Sequence[object] = (), limit: int = _EVERYTHING) -> list[Message]:
+        """The newest `limit` messages that meet a condition, oldest first."""
+        sql = f"SELECT {_COLUMNS} FROM messages WHERE {condition} ORDER BY seq DESC LIMIT ?"
+        return self._messages(self.query(sql, [*values, limit])[::-1])
+
+    def get(self, message_id: str) -> Message | None:
+        return next(iter(self.where("id = ?", [message_id])), None)
+
+    def find(self, prefix: str) -> Message:
+        """The message with this id, or the only one whose id starts so."""
+        matches = self.ids(prefix, limit=4) if prefix.removeprefix("m-") else []
+        if len(matches) > 1:
+            raise TamqError(f"'{prefix}' starts more than one id ({', '.join(matches)}); give more of it")
+        if not matches:
+            raise TamqError(f"no message has the id '{prefix}'; `tamq history` lists the ids")
+        return self.where("id = ?", matches)[0]
+
+    def ids(self, prefix: str, limit: int) -> list[str]:
+        start = "m-" + prefix.encode(errors="replace").decode().strip().removeprefix("m-")
+        rows = self.query("SELECT id FROM messages WHERE id >= ? AND id < ? LIMIT ?", [start, start + "~", limit])
+        return [message_id for (message_id,) in rows]
+
+    def newest(self, repo: str | None = None, state: str | None = None, limit: int = _EVERYTHING) -> list[Message]:
+        """The newest messages from or to a repo, oldest first."""
+        return self._messages(self._newest("messages", _COLUMNS, "seq", repo, {"state = ?": state}, limit))
+
+    def position(self) -> int:
+        """How far the history goes, for `changed_since`."""
+        return int(self.query("SELECT offset FROM progress")[0][0])
+
+    def changed_since(self, position: int) -> list[Message]:
+        return self.where("id IN (SELECT +message_id FROM events WHERE offset >= ?)", [position])
+
+    def search(self, text: str, repo: str | None = None, limit: int = _EVERYTHING) -> list[Message]:
+        """The newest messages whose body, id or ends hold the text, whatever its case; oldest first."""
+        text = text.casefold()
+        found: list[Message] = []
+        for line in ledger.lines_holding(self.store.ledger, json.dumps(text, ensure_ascii=False)[1:-1]):
+            if b'"event":"message.accepted"' in line and (message := self.get(ledger.message_id_in(line))):
+                ends = (message.sender, message.to)
+                if repo in (None, *ends) and text in "\n".join((message.id, *ends, message.body)).casefold():
+                    found.append(message)
+            if len(found) == limit:
+                break
+        return found[::-1]
+
+    def replies(self, message_id: str) -> list[Message]:
+        return self.where("reply_to = ?", [message_id])
+
+    def thread(self, message: Message) -> list[Message]:
+        """The whole conversation that a message is part of, oldest first."""
+        while message.reply_to and (earlier := self.get(message.reply_to)):
+            message = earlier
+        found = [message]
+        for member in found:
+            found += self.replies(member.id)
+        return sorted(found, key=lambda member: member.seq)
+
+    def counts(self) -> dict[str, dict[str, int]]:
+        """For each recipient, how many messages are in each state."""
+        counts: dict[str, dict[str, int]] = {}
+        for repo, state, count in self.query("SELECT recipient, state, n FROM counts WHERE n > 0"):
+            counts.setdefault(repo, {})[state] = count
+        return counts
+
+    def events(
+        self,
+        repo: str | None = None,
+        message_id: str | None = None,
+        event: str | None = None,
+        limit: int = _EVERYTHING,
+    ) -> Iterator[ledger.Event]:
+        """The newest matching events, oldest first."""
+        # The + keeps SQLite on the index of ids, which is always the narrower.
+        filters = {"message_id = ?": message_id, f"{'+' if message_id else ''}event = ?": event}
+        rows = self._newest("events", "offset", "offset", repo, filters, limit)
+        return ledger.events_at(self.store.ledger, (offset for (offset,) in rows))
+
+    def _newest(
+        self, table: str, columns: str, order: str, repo: str | None, filters: dict[str, Any], limit: int
+    ) -> list[Any]:
+        # One query for each end, since each can then walk its own index from the newest down.
+        rows = set()
+        for end in ("sender = ?", "recipient = ?") if repo else ("",):
+            given = {condition: value for condition, value in {**filters, end: repo}.items() if value is not None}
+            sql = f"SELECT {columns} FROM {table} WHERE {' AND '.join(given) or 1} ORDER BY {order} DESC LIMIT ?"
+            rows.update(self.query(sql, [*given.values(), limit]))
+        return sorted(rows, key=lambda row: row[0])[-limit if limit > 0 else 0 :]
+
+    def _messages(self, rows: list[Any]) -> list[Message]:
+        accepted = ledger.events_at(self.store.ledger, (row[1] for row in rows))
+        return [
+            restore(event, event["body"])._replace(
+                seq=seq,
+                state=State(state),
+                attempts=attempts,
+                due=due,
+                reason=reason,
+                confirmed=None if confirmed is None else bool(confirmed),
+            )
+            for (seq, _, state, attempts, due, reason, confirmed), event in zip(rows, accepted, strict=True)
+        ]

@@ -1,0 +1,152 @@
+"""A SQLite index over the ledger, so that looking things up does not slow as history grows.
+
+It is derived: it holds no bodies, writers never wait for it, and it is built again whenever it is
+missing, damaged or does not match the ledger. Readers bring it up to date.
+"""
+
+import json
+import os
+import sqlite3
+from binascii import crc32
+from collections.abc import Sequence
+from contextlib import nullcontext
+from itertools import islice
+from typing import Any
+
+from tamq_hooks.store import files, ledger
+from tamq_hooks.store.store import Store
+
+_VERSION = 1
+_SCHEMA = """
+CREATE TABLE progress(offset INTEGER, last_length INTEGER, last_crc INTEGER, scanned INTEGER);
+INSERT INTO progress VALUES (0, 0, 0, 0);
+CREATE TABLE folders(repo TEXT PRIMARY KEY, version TEXT);
+CREATE TABLE counts(recipient TEXT, state TEXT, n INTEGER, PRIMARY KEY (recipient, state)) WITHOUT ROWID;
+CREATE TABLE messages(
+    seq INTEGER, id TEXT UNIQUE, sender TEXT, recipient TEXT, state TEXT, attempts INTEGER, due INTEGER, reason TEXT,
+    confirmed INTEGER, purged INTEGER, reply_to TEXT, key TEXT, created TEXT, offset INTEGER);
+CREATE INDEX by_seq ON messages(seq);
+CREATE INDEX by_sender ON messages(sender, seq);
+CREATE INDEX by_recipient ON messages(recipient, seq);
+CREATE INDEX by_state ON messages(state, seq);
+CREATE INDEX by_queue ON messages(recipient, state, seq);
+CREATE INDEX by_due ON messages(due) WHERE due > 0;
+CREATE INDEX by_reply ON messages(reply_to) WHERE reply_to IS NOT NULL;
+CREATE INDEX by_key ON messages(key) WHERE key IS NOT NULL;
+CREATE TABLE events(offset INTEGER PRIMARY KEY, event TEXT, message_id TEXT, sender TEXT, recipient TEXT);
+CREATE INDEX event_by_name ON events(event);
+CREATE INDEX event_by_message ON events(message_id) WHERE message_id IS NOT NULL;
+CREATE INDEX event_by_sender ON events(sender);
+CREATE INDEX event_by_recipient ON events(recipient);
+CREATE TRIGGER count_new AFTER INSERT ON messages BEGIN INSERT INTO counts VALUES (new.recipient, new.state, 1)
+    ON CONFLICT (recipient, state) DO UPDATE SET n = n + 1; END;
+CREATE TRIGGER count_moved AFTER UPDATE OF state ON messages WHEN old.state != new.state BEGIN UPDATE counts
+    SET n = n - 1 WHERE recipient = old.recipient AND state = old.state; INSERT INTO counts
+    VALUES (new.recipient, new.state, 1) ON CONFLICT (recipient, state) DO UPDATE SET n = n + 1; END;
+"""
+_BATCH = 5000  # events a transaction, which bounds memory
+_PATIENCE = 300  # seconds to wait for another process that is building the index
+
+
+class Index:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._path = f"{store.root}/index-{_VERSION}.sqlite"
+        self._db: sqlite3.Connection | None = None
+
+    def close(self) -> None:
+        if self._db:
+            self._db.close()
+            self._db = None
+
+    def query(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
+        if self._db:
+            try:
+                return self._db.execute(sql, values).fetchall()
+            except sqlite3.DatabaseError as error:
+                self._start_over(error)
+        return self.catch_up().execute(sql, values).fetchall()
+
+    def catch_up(self) -> sqlite3.Connection:
+        """Take in what the ledger has gained."""
+        try:
+            return self._catch_up()
+        except (sqlite3.DatabaseError, OSError) as error:
+            self._start_over(error)
+            return self._catch_up()
+
+    def _start_over(self, error: Exception) -> None:
+        self.close()
+        if isinstance(error, sqlite3.OperationalError | OSError):
+            self._path = ":memory:"  # a full or read-only disk: slower, but the answers are the same
+        else:
+            for suffix in ("", "-wal", "-shm"):
+                files.remove(self._path + suffix)
+
+    def _connect(self) -> sqlite3.Connection:
+        if self._path != ":memory:" and not os.path.exists(self._path):
+            os.close(files.create(self._path, os.O_RDONLY))
+        db = self._db = sqlite3.connect(self._path, timeout=_PATIENCE, isolation_level=None, check_same_thread=False)
+        db.execute("PRAGMA synchronous = NORMAL")
+        if not db.execute("PRAGMA user_version").fetchone()[0]:
+            # Switching to WAL does not wait its turn as other statements do.
+            with files.locked(f"{self.store.root}/index.lock") if self._path != ":memory:" else nullcontext():
+                if not db.execute("PRAGMA user_version").fetchone()[0]:
+                    db.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {_SCHEMA} PRAGMA user_version = 1; COMMIT")
+        return db
+
+    def _catch_up(self) -> sqlite3.Connection:
+        db = self._db or self._connect()
+        offset = self._offset(db)
+        while offset != files.version(self.store.ledger)[1]:
+            with db:
+                db.execute("BEGIN IMMEDIATE")
+                offset = self._offset(db)
+                if offset is None:
+                    for table in ("folders", "counts", "messages", "events"):
+                        db.execute(f"DELETE FROM {table}")
+                    db.execute("UPDATE progress SET offset = 0, last_length = 0, last_crc = 0, scanned = 0")
+                    offset = 0
+                if self._take_in(db, offset) < _BATCH:
+                    break
+        return db
+
+    def _offset(self, db: sqlite3.Connection) -> int | None:
+        """How much of the ledger is indexed, or None if it is no longer the ledger that was."""
+        offset, length, crc = db.execute("SELECT offset, last_length, last_crc FROM progress").fetchone()
+        last = next(ledger.lines_from(self.store.ledger, offset - length), b"") if length else b""
+        return offset if (len(last), crc32(last)) == (length, crc) else None
+
+    def _take_in(self, db: sqlite3.Connection, offset: int) -> int:
+        count, line = 0, b""
+        for line in islice(ledger.lines_from(self.store.ledger, offset), _BATCH):
+            try:
+                _apply(db, json.loads(line), offset)
+            except (ValueError, LookupError, TypeError, sqlite3.ProgrammingError):
+                db.execute("UPDATE progress SET scanned = 0")  # the spool has what this damaged line had
+            offset += len(line)
+            count += 1
+        if count:
+            db.execute(
+                "UPDATE progress SET offset = ?, last_length = ?, last_crc = ?", (offset, len(line), crc32(line))
+            )
+        return count
+
+
+def _apply(db: sqlite3.Connection, event: ledger.Event, offset: int) -> None:
+    name = event["event"]
+    message_id, ends = event.get("message_id"), (event.get("from"), event.get("to"))
+    state = (event.get("state"), event.get("attempts"), event.get("due", 0), event.get("reason"))
+    if name == "message.accepted":
+        links = (event.get("reply_to"), event.get("key"), event["created"], offset)
+        row = (event["order"], message_id, *ends, *state, None, not event["body"], *links)
+        db.execute("INSERT OR IGNORE INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+    elif "state" in event:
+        db.execute(
+            "UPDATE messages SET state = ?, attempts = ?, due = ?, reason = ? WHERE id = ?", (*state, message_id)
+        )
+    if "confirmed" in event:
+        db.execute("UPDATE messages SET confirmed = ? WHERE id = ?", (event["confirmed"], message_id))
+    if name == "message.purged":
+        db.execute("UPDATE messages SET purged = 1 WHERE id = ?", (message_id,))
+    db.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?)", (offset, name, message_id, *ends))

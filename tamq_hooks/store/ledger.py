@@ -1,0 +1,107 @@
+"""The ledger: one JSON event a line, appended under the store's lock."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from tamq_hooks.store import files
+
+Event = dict[str, Any]
+
+EVENTS = (
+    "message.accepted",
+    "message.rejected",
+    "message.acknowledged",
+    "message.confirmed",
+    "message.retried",
+    "message.purged",
+    "block.started",
+    "block.closed",
+    "command.applied",
+    "command.refused",
+    "limit.blocked",
+    "endpoint.started",
+    "endpoint.changed",
+    "endpoint.stopped",
+    "delivery.held",
+    "delivery.attempted",
+    "delivery.completed",
+    "delivery.failed",
+    "spool.damaged",
+)
+
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+def line_for(event: Event) -> bytes:
+    return _encode(event).encode(errors="replace") + b"\n"
+
+
+def mend_tail(fd: int) -> tuple[int, int]:
+    """Drop a last line that a crash tore. Returns the ledger's size and its last event's `seq`."""
+    size = end = os.fstat(fd).st_size
+    step = 32
+    while end and b"\n" not in (tail := os.pread(fd, min(step, end), max(end - step, 0))):
+        end, step = max(end - step, 0), 65536
+    if end:
+        end -= len(tail) - tail.rindex(b"\n") - 1
+    if end < size:
+        os.ftruncate(fd, end)
+    return end, _seq_of(os.pread(fd, min(32, end), max(end - 32, 0)))
+
+
+def _seq_of(line: bytes) -> int:
+    """`seq` ends every line, so there is no need to read a long body to get at it. 0 if the line is damaged."""
+    seq = line[-32:].partition(b'"seq":')[2].removesuffix(b"}\n")
+    return int(seq) if seq.isdigit() else 0
+
+
+def lines_from(path: str, offset: int) -> Iterator[bytes]:
+    """The whole lines from `offset` on."""
+    with open(files.create(path, os.O_RDONLY), "rb") as file:
+        file.seek(offset)
+        yield from (line for line in file if line.endswith(b"\n"))
+
+
+def events_at(path: str, offsets: Iterable[int]) -> Iterator[Event]:
+    with open(files.create(path, os.O_RDONLY), "rb") as file:
+        for offset in offsets:
+            file.seek(offset)
+            yield json.loads(file.readline())
+
+
+def lines_holding(path: str, text: str) -> Iterator[bytes]:
+    """The lines that hold casefolded `text`, newest first."""
+    with open(files.create(path, os.O_RDONLY), "rb") as file:
+        end, cut_line = file.seek(0, os.SEEK_END), b""
+        while end:
+            start = file.seek(max(end - (1 << 20), 0))
+            chunk = file.read(end - start) + cut_line
+            cut_line, _, chunk = chunk.partition(b"\n") if start else (b"", b"", chunk)
+            if text in chunk.decode(errors="replace").casefold():
+                lines = reversed(chunk.split(b"\n"))
+                yield from (line for line in lines if text in line.decode(errors="replace").casefold())
+            end = start
+
+
+def message_id_in(line: bytes) -> str:
+    return line.partition(b'"message_id":"')[2].partition(b'"')[0].decode(errors="replace")
+
+
+def blank_bodies(path: str, message_ids: set[str]) -> None:
+    """Empty these messages' bodies. Lines keep their length, so the index stays right."""
+    draft = f"{path}.purge"
+    try:
+        with open(files.create(draft), "wb") as file:
+            for line in lines_from(path, 0):
+                head, found, _ = line.partition(b',"body":"')
+                if found and message_id_in(head) in message_ids:
+                    seq = _seq_of(line)
+                    line = (b'%s,"body":"","seq":%d}\n' % (head, seq) if seq else b"\n").rjust(len(line))
+                file.write(line)
+        files.sync(draft)
+        os.replace(draft, path)
+    finally:
+        files.remove(draft)
+    files.sync(os.path.dirname(path))

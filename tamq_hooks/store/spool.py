@@ -1,0 +1,98 @@
+"""One repo's Maildir: the truth about its messages.
+
+A file never changes. Its name holds the message's state, so one rename is one change of state.
+Open messages are in new/ and settled ones in cur/. Mail readers keep that part of a name as it is.
+"""
+
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tamq_hooks.protocol.message import OPEN_STATES, Message, State
+from tamq_hooks.store import files, mail
+from tamq_hooks.store.paths import folder_name
+
+_STATES = {state.value: state for state in State}
+
+
+class Entry(NamedTuple):
+    """What a file's name says. Entries sort in the order accepted."""
+
+    seq: int
+    id: str
+    state: State
+    attempts: int
+    due: int
+    urgent: bool
+
+
+def parse_name(name: str) -> Entry | None:
+    try:
+        seq, message_id, state, attempts, due, rank = name.partition(":")[0].split(".")
+        return Entry(int(seq), message_id, _STATES[state], int(attempts), int(due), rank == "u")
+    except (KeyError, ValueError):
+        return None
+
+
+class Spool:
+    def __init__(self, root: str, repo: str) -> None:
+        self.repo = repo
+        self.folder = f"{root}/spool/{folder_name(repo)}"
+        self.claim_lock = f"{self.folder}/claim.lock"  # held by whoever is handing out this repo's mail
+        self._aside = f"{root}/damaged/{folder_name(repo)}"
+
+    def create(self) -> None:
+        for part in ("cur", "new", "tmp"):
+            files.make_folder(f"{self.folder}/{part}")
+
+    def path(self, item: Entry | Message) -> str:
+        name = f"{item.seq}.{item.id}.{item.state}.{item.attempts}.{item.due}.{'u' if item.urgent else 'n'}"
+        if item.state in OPEN_STATES:
+            return f"{self.folder}/new/{name}"
+        return f"{self.folder}/cur/{name}:2,{'F' if item.state is State.FAILED else 'S'}"
+
+    def draft_path(self, message: Message) -> str:
+        return f"{self.folder}/tmp/{message.id}"
+
+    def write_draft(self, message: Message) -> None:
+        files.write(self.draft_path(message), mail.encode(message))
+
+    def listing(self, part: str) -> Iterator[tuple[str, Entry | None]]:
+        """Each path in new/ or cur/, with what its name says if it is one of TAMQ's."""
+        folder = f"{self.folder}/{part}"
+        return ((f"{folder}/{name}", parse_name(name)) for name in files.names(folder))
+
+    def open_entries(self) -> list[Entry]:
+        """Open messages in the order of delivery."""
+        entries = [entry for _, entry in self.listing("new") if entry and entry.state in OPEN_STATES]
+        return sorted(entries, key=lambda entry: (not entry.urgent, entry.seq))
+
+    def load(self, entry: Entry, path: str | None = None) -> Message:
+        """Raises FileNotFoundError if the message has moved, and ValueError if it is damaged."""
+        with open(path or self.path(entry), "rb", buffering=0) as file:
+            message = mail.decode(file.read())
+        if (message.id, message.to) != (entry.id, self.repo):
+            raise ValueError("its name and its content disagree")
+        return message._replace(seq=entry.seq, state=entry.state, attempts=entry.attempts, due=entry.due)
+
+    def find(self, message: Message) -> tuple[str, Entry] | None:
+        """Where a message's file is now, wherever a mail reader may have put it."""
+        expected = self.path(message)
+        if os.path.exists(expected) and (entry := parse_name(os.path.basename(expected))):
+            return expected, entry
+        for part in ("new", "cur"):
+            for name in files.names(f"{self.folder}/{part}"):
+                if message.id in name and (entry := parse_name(name)):
+                    return f"{self.folder}/{part}/{name}", entry
+        return None
+
+    def set_aside(self, path: str) -> str:
+        files.make_folder(self._aside)
+        target = f"{self._aside}/{os.path.basename(path)}"
+        while os.path.lexists(target):
+            target += "+"
+        os.rename(path, target)
+        return target
+
+    def set_aside_paths(self) -> list[str]:
+        return [f"{self._aside}/{name}" for name in sorted(files.names(self._aside))]

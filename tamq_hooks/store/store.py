@@ -1,0 +1,193 @@
+"""The state folder, and the one way to change the messages in it."""
+
+import errno
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from tamq_hooks.errors import TamqError
+from tamq_hooks.protocol.message import Message, timestamp
+from tamq_hooks.store import files, ledger, wake
+from tamq_hooks.store.endpoint import Endpoint
+from tamq_hooks.store.paths import slug_of, state_folder
+from tamq_hooks.store.spool import Spool
+
+FORMAT = 1
+
+
+class Store:
+    def __init__(self, root: str | None = None) -> None:
+        self.root = root or state_folder()
+        self.ledger = f"{self.root}/ledger.jsonl"
+        self.listeners = f"{self.root}/run/listeners"
+        self.changed_unheard = False  # whether this process changed something while no watcher ran
+        self._spools: dict[str, Spool] = {}
+        self._endpoints: dict[str, Endpoint] = {}
+        self._check_format()
+
+    def spool(self, repo: str) -> Spool:
+        return self._spools.get(repo) or self._spools.setdefault(repo, Spool(self.root, repo))
+
+    def endpoint(self, repo: str) -> Endpoint:
+        return self._endpoints.get(repo) or self._endpoints.setdefault(repo, Endpoint(self.root, repo))
+
+    def repos_with_mail(self) -> list[str]:
+        return _slugs_in(f"{self.root}/spool")
+
+    def repos_with_endpoint(self) -> list[str]:
+        return _slugs_in(f"{self.root}/run/repos")
+
+    def watched_repos(self) -> list[str]:
+        return [repo for repo in self.repos_with_endpoint() if self.endpoint(repo).is_watched()]
+
+    def listen(self, topic: str = "any") -> wake.Listener:
+        return wake.Listener(self.listeners, topic)
+
+    @contextmanager
+    def change(self, sync_ledger: bool = True) -> Iterator["Change"]:
+        """Change messages and record events, one process at a time. All is durable when this returns.
+
+        The spool comes first and the ledger second, so a crash between the two leaves the ledger
+        behind, which `repair` makes good. Syncing happens after the lock is released.
+        """
+        with files.locked(f"{self.root}/ledger.lock"):
+            change = Change(self)
+            try:
+                yield change
+                change.append_events()
+            except BaseException:
+                change.take_back()
+                raise
+            finally:
+                os.close(change.ledger_fd)
+        for folder in change.folders:
+            files.sync(folder)
+        if change.appended and sync_ledger:
+            files.sync(self.ledger)
+        heard = [self.endpoint(repo).wake() for repo in change.to_wake]
+        # Any watcher will keep the status line and the deadlines of a repo that has none.
+        if not all(heard) and not any(self.endpoint(repo).wake() for repo in self.repos_with_endpoint()):
+            self.changed_unheard = True
+        if change.appended:
+            wake.poke_listeners(self.listeners)
+
+    def record(self, event: str, fields: ledger.Event) -> None:
+        """Record an event that changes no message. Being unable to must not stop the work it describes."""
+        with suppress(OSError), self.change(sync_ledger=False) as change:
+            change.record(event, fields)
+
+    def _check_format(self) -> None:
+        path = f"{self.root}/format"
+        found = files.read(path).strip().decode(errors="replace")
+        if not found:
+            files.make_folder(self.root)
+            os.chmod(self.root, 0o700)
+            os.close(files.create(self.ledger, os.O_RDONLY))
+            files.replace(path, b"%d\n" % FORMAT, durable=True)
+        elif found != str(FORMAT):
+            raise TamqError(
+                f"{self.root} has format {found[:20]}, and this TAMQ reads format {FORMAT}; "
+                "upgrade TAMQ, or set TAMQ_STATE_DIR to another folder"
+            )
+
+
+class Change:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.ledger_fd = files.create(store.ledger, os.O_RDWR | os.O_APPEND)
+        self._size, self._seq = ledger.mend_tail(self.ledger_fd)
+        self._added: list[str] = []
+        self.lines: list[bytes] = []
+        self.appended = 0
+        self.folders: set[str] = set()
+        self.to_wake: set[str] = set()
+
+    def next_seq(self, at_least: int = 0) -> int:
+        """The time in microseconds, except that it never repeats and never goes back with the clock."""
+        self._seq = max(self._seq + 1, time.time_ns() // 1000, at_least)
+        return self._seq
+
+    def record(self, event: str, fields: ledger.Event) -> None:
+        given = {name: value for name, value in fields.items() if value is not None}
+        line = {"time": timestamp(time.time()), "event": event, **given, "seq": self.next_seq()}
+        self.lines.append(ledger.line_for(line))
+
+    def record_about(self, message: Message, event: str, **fields: Any) -> None:
+        self.record(event, {"message_id": message.id, "from": message.sender, "to": message.to, **fields})
+
+    def record_state(self, message: Message, event: str, **fields: Any) -> None:
+        state = {"state": message.state.public, "attempts": message.attempts, "due": message.due or None}
+        self.record_about(message, event, **state, reason=message.reason, **fields)
+
+    def record_accepted(self, message: Message, **fields: Any) -> None:
+        self.next_seq(at_least=message.seq)
+        details = {**message.details(), "order": message.seq, **fields, "body": message.body}
+        self.record_state(message, "message.accepted", **details)
+
+    def add(self, message: Message) -> Message:
+        """Commit a message whose draft is written and synced."""
+        message = message._replace(seq=self.next_seq())
+        spool = self._store.spool(message.to)
+        self.rename(spool.draft_path(message), spool.path(message))
+        self._added.append(spool.path(message))
+        self.record_accepted(message)
+        self.to_wake.add(message.to)
+        return message
+
+    def move(self, old: Message, new: Message, event: str, **fields: Any) -> bool:
+        """Change a message's state. False, and no change, if someone else changed it first."""
+        spool = self._store.spool(old.to)
+        try:
+            self.rename(spool.path(old), spool.path(new))
+        except FileNotFoundError:
+            return False
+        self.record_state(new, event, **fields)
+        return True
+
+    def rename(self, source: str, target: str) -> None:
+        os.rename(source, target)
+        self.folders.add(os.path.dirname(target))
+
+    def append_events(self) -> None:
+        data = b"".join(self.lines)
+        self.lines.clear()
+        try:
+            with open(self.ledger_fd, "ab", closefd=False) as file:
+                file.write(data)
+            self.appended += len(data)
+            self._added.clear()
+        except OSError:
+            os.ftruncate(self.ledger_fd, self._size + self.appended)
+            # A new message must be in both places before its id is told. A move stands without its event.
+            if self._added or not self.folders:
+                raise
+
+    def take_back(self) -> None:
+        """Undo the new messages that did not reach the ledger."""
+        for path in self._added:
+            files.remove(path)
+
+
+def explain(error: OSError, root: str) -> TamqError:
+    """An error from the file system, with the fix."""
+    cause = f"{error.strerror or error}{f' ({error.filename})' if error.filename else ''}"
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return TamqError(f"cannot write: {cause}; free some space and try again")
+    path = str(error.filename)
+    if error.filename and (path.startswith(root) or root.startswith(path)):
+        return TamqError(
+            f"cannot use the state folder {root}: {cause}; make it a writable folder or set TAMQ_STATE_DIR. "
+            "In a sandbox, print a To: block instead"
+        )
+    return TamqError(cause)
+
+
+def _slugs_in(folder: str) -> list[str]:
+    slugs = []
+    for name in files.names(folder):
+        with suppress(ValueError):
+            if not name.startswith("."):
+                slugs.append(slug_of(name))
+    return sorted(slugs)
