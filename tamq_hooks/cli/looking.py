@@ -49,7 +49,7 @@ def history_arguments(parser: Parser) -> None:
 
 def history(args: Args) -> None:
     with options.opened_store() as store, lifecycle.current(store) as known:
-        repo = args.repo if args.repo is None or known.newest(args.repo, limit=1) else identity.registered(args.repo)
+        repo = None if args.repo is None else identity.on_record(args.repo, known)
         if args.follow:
             _follow(known, repo, args)
         messages = overview.with_reasons(store, known.newest(repo, args.state, args.limit))

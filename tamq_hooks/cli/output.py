@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import sys
 
 from tamq_hooks.protocol.envelope import note
@@ -9,6 +10,10 @@ from tamq_hooks.protocol.envelope import note
 
 def use_utf8() -> None:
     """Messages are UTF-8, whatever the locale says."""
+    # A closed stream gets a stand-in, so that no file of the store takes its number. Results fail on it.
+    for name, mode, flags in (("stdin", "r", os.O_RDONLY), ("stdout", "w", os.O_RDONLY), ("stderr", "w", os.O_WRONLY)):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, flags), mode))
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -21,7 +26,7 @@ def tell(text: str) -> None:
 
 def write_now(text: str) -> None:
     """Returns only once all of the text is written; raises OSError if it cannot be."""
-    with open(sys.stdout.fileno(), "w", encoding="utf-8", closefd=False) as stdout:
+    with open(sys.stdout.fileno(), "w", encoding="utf-8", errors="backslashreplace", closefd=False) as stdout:
         stdout.write(text)
 
 

@@ -33,7 +33,7 @@ def inbox(args: Args) -> None:
             output.tell(f"{repo} is live in {mode} mode, so this only looks and consumes nothing")
         peek = bool(args.peek or mode)
         if not peek and not store.endpoint(repo).is_watched():
-            for note in store.endpoint(repo).take_notes():
+            for note in filter(None, store.endpoint(repo).take_notes()):
                 output.tell(note)
         if args.wait is None:
             if not _print_waiting(history, settings, repo, peek, args.json):

@@ -49,6 +49,9 @@ def reply(args: Args) -> None:
         original = history.find(args.id)
         if args.sender not in (None, original.to):
             raise TamqError(f"{original.id} went to {original.to}, so only that repo can answer it; leave out --from")
+        here = {identity.pane_repo(store), identity.folder_repo()} - {None}
+        if args.sender is None and here and original.to not in here:
+            raise TamqError(f"{original.id} went to {original.to}; to answer as that repo, add --from {original.to}")
         draft = _draft(args, original.to, links.reply_text(original, _text(args, settings)))
         _send(store, settings, draft._replace(reply_to=original.id))
 
@@ -58,7 +61,11 @@ def _draft(args: Args, sender: str, text: str) -> accept.Draft:
 
 
 def _send(store: Store, settings: Settings, draft: accept.Draft) -> None:
-    output.write_now("".join(f"{message.id}\n" for message in accept.send(store, settings, draft)))
+    ids = [message.id for message in accept.send(store, settings, draft)]
+    try:
+        output.write_now("\n".join(ids) + "\n")
+    except OSError as error:
+        raise TamqError(f"sent as {', '.join(ids)}, but cannot print that: {error.strerror}; do not resend") from None
 
 
 def _text(args: Args, settings: Settings) -> str:

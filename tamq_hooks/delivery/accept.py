@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -15,6 +15,7 @@ from tamq_hooks.store import files, registry
 from tamq_hooks.store.ledger import Event
 from tamq_hooks.store.paths import folder_name
 from tamq_hooks.store.settings import Settings
+from tamq_hooks.store.spool import Spool
 from tamq_hooks.store.store import Change, Store, explain
 
 if TYPE_CHECKING:
@@ -71,8 +72,10 @@ def accept(
         except TamqError as refusal:
             outcomes.append(refusal)
     written = [message for outcome in outcomes if isinstance(outcome, list) for message in outcome]
+    # Syncing only after all are written lets the file system commit them together.
+    for step in (_write_draft, _sync_draft):
+        outcomes = [_for_each(step, store, outcome) for outcome in outcomes]
     try:
-        _write_drafts(store, written)
         with ExitStack() as stack:
             history = _history(stack, store) if any(map(_needs_history, drafts)) else None
             with store.change() as change:
@@ -97,10 +100,12 @@ def _messages_for(store: Store, settings: Settings, draft: Draft, budget: "LineB
     # The size is checked first, so that nothing else has to cope with a huge text.
     name, body = address.split(draft.text, registry.repos())
     _check_body(body, settings)
-    if kind := credential_in(draft.text):
+    if kind := credential_in(f"{draft.text}\n{draft.key}"):
         raise TamqError(f"the message holds what looks like {kind}; say where the secret is kept instead")
     if draft.key is not None and not (0 < len(draft.key) <= LONGEST_KEY and draft.key.isprintable()):
         raise UsageError(f"a key must be 1 to {LONGEST_KEY} printable characters")
+    if draft.ttl is not None and draft.ttl <= 0:
+        raise UsageError("a ttl must be more than 0")
     try:
         recipients = _recipients(store, name, draft.sender)
     except TamqError:
@@ -122,7 +127,7 @@ def _messages_for(store: Store, settings: Settings, draft: Draft, budget: "LineB
 def _recipients(store: Store, name: str, sender: str) -> list[str]:
     slugs = registry.repos()
     found = address.recipients(name, sender, slugs, lambda: {**registry.groups(), "all": store.watched_repos()})
-    for slug in found:
+    for slug in (sender, *found):
         check_slug(slug)
     return found
 
@@ -141,14 +146,23 @@ def _check_body(body: str, settings: Settings) -> None:
         raise TamqError("the message is not valid UTF-8; convert it, for example with iconv") from None
 
 
-def _write_drafts(store: Store, messages: list[Message]) -> None:
-    for repo in {message.to for message in messages}:
-        store.spool(repo).create()
-    for message in messages:
-        store.spool(message.to).write_draft(message)
-    # Syncing only after all are written lets the file system commit them together.
-    for message in messages:
-        files.sync(store.spool(message.to).draft_path(message))
+def _for_each(step: Callable[[Spool, Message], None], store: Store, outcome: Outcome) -> Outcome:
+    """A spool that cannot be written refuses its own mail, and not the rest of the batch."""
+    try:
+        for message in outcome if isinstance(outcome, list) else ():
+            step(store.spool(message.to), message)
+    except OSError as error:
+        return explain(error, store.root)
+    return outcome
+
+
+def _write_draft(spool: Spool, message: Message) -> None:
+    spool.create()
+    spool.write_draft(message)
+
+
+def _sync_draft(spool: Spool, message: Message) -> None:
+    files.sync(spool.draft_path(message))
 
 
 def _ids_named(draft: Draft) -> list[str]:
@@ -161,12 +175,9 @@ def _needs_history(draft: Draft) -> bool:
 
 
 def _history(stack: ExitStack, store: Store) -> "History":
-    from tamq_hooks.store.history import History  # SQLite stays off the path of a plain send
+    from tamq_hooks.store import repair  # SQLite stays off the path of a plain send
 
-    history = History(store)
-    stack.callback(history.close)
-    history.catch_up()  # the bulk of it, before the lock is taken
-    return history
+    return stack.enter_context(repair.opened(store))
 
 
 def _commit(change: Change, history: "History | None", draft: Draft, outcome: Outcome) -> Outcome:

@@ -2,11 +2,15 @@
 
 import os
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from tamq_hooks.errors import TamqError
 from tamq_hooks.protocol.address import unknown
 from tamq_hooks.store import registry
 from tamq_hooks.store.store import Store
+
+if TYPE_CHECKING:
+    from tamq_hooks.store.history import History
 
 
 def registered(slug: str, store: Store | None = None) -> str:
@@ -16,6 +20,11 @@ def registered(slug: str, store: Store | None = None) -> str:
     if registry.wait_for_rewrite():
         return registered(slug, store)
     raise unknown("repo", slug, registry.repos(), "`gita ls` lists the slugs and `gita add PATH` adds one")
+
+
+def on_record(slug: str, history: "History") -> str:
+    """Like `registered`, but any repo that the ledger names will do."""
+    return slug if slug.isprintable() and history.events(slug, limit=1) else registered(slug, history.store)
 
 
 def pane_repo(store: Store, pane: str | None = None) -> str | None:

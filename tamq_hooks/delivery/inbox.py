@@ -4,14 +4,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from tamq_hooks.delivery import identity, lifecycle
-from tamq_hooks.errors import TamqError
 from tamq_hooks.protocol.message import Message, Mode, State
 from tamq_hooks.store import wake
 from tamq_hooks.store.history import History
 from tamq_hooks.store.settings import Settings
 from tamq_hooks.store.store import Store
 
-_PATIENCE = 30
 _BATCH = 200  # messages printed before their consumption is recorded
 
 
@@ -36,21 +34,13 @@ def mode_that_forbids_taking(store: Store, repo: str) -> Mode | None:
 @contextmanager
 def claimed(history: History, repo: str, settings: Settings) -> Iterator[list[Message]]:
     """What waits for a repo, kept from its watcher and from other inboxes until the block ends."""
-    from filelock import FileLock, Timeout  # slow to import, and an empty inbox does without it
-
-    spool = history.store.spool(repo)
-    spool.create()
-    try:
-        with FileLock(spool.claim_lock, timeout=_PATIENCE, mode=0o600, poll_interval=0.005):
-            if not history.store.endpoint(repo).is_watched():
-                left = [spool.load(entry) for entry in spool.open_entries() if entry.state is State.SENDING]
-                lifecycle.fail(history.store, left, lifecycle.UNKNOWN)
-            lifecycle.refresh(history, settings)
-            yield waiting(history, repo)
-    except Timeout:
-        raise TamqError(f"another reader has held {repo}'s inbox for {_PATIENCE} s; let it finish first") from None
-    finally:
-        history.store.endpoint(repo).wake()
+    store = history.store
+    with lifecycle.claim(store, repo):
+        lifecycle.refresh(history, settings)
+        if not store.endpoint(repo).is_watched():
+            left = (history.get(entry.id) for entry in store.spool(repo).open_entries() if entry.state is State.SENDING)
+            lifecycle.fail(store, [m._replace(state=State.SENDING) for m in left if m], lifecycle.UNKNOWN)
+        yield waiting(history, repo)
 
 
 def hand_over(store: Store, settings: Settings, messages: list[Message], show: Callable[[Message], None]) -> None:

@@ -6,8 +6,8 @@ from contextlib import contextmanager, suppress
 
 from tamq_hooks.errors import TamqError
 from tamq_hooks.protocol.envelope import wants_ack
-from tamq_hooks.protocol.message import Message, Mode, Policy, State
-from tamq_hooks.store import files, repair
+from tamq_hooks.protocol.message import OPEN_STATES, Message, Mode, Policy, State
+from tamq_hooks.store import repair
 from tamq_hooks.store import settings as settings_file
 from tamq_hooks.store.history import History
 from tamq_hooks.store.settings import Settings
@@ -16,6 +16,7 @@ from tamq_hooks.store.store import Change, Store
 EXPIRED = "expired"
 CANCELLED = "cancelled"
 UNKNOWN = "unknown whether it was submitted: its deliverer stopped midway; look at the pane before a retry"
+_PATIENCE = 30
 
 
 def now_ms() -> int:
@@ -66,6 +67,8 @@ def is_expired(message: Message) -> bool:
 
 def fail(store: Store, messages: list[Message], reason: str, tell: bool = True) -> list[Message]:
     """Give up on messages, and tell their senders. Returns those that nothing else had changed meanwhile."""
+    if not messages:
+        return []
     with store.change() as change:
         pairs = [(old, old._replace(state=State.FAILED, due=0, reason=reason)) for old in messages]
         failed = [new for old, new in pairs if change.move(old, new, "delivery.failed")]
@@ -135,14 +138,30 @@ def retry(history: History, message: Message) -> None:
 
 
 def cancel(history: History, message: Message) -> None:
-    _, message = _on_disk(history, message)
-    if message.state is State.PENDING and not message.attempts:
-        # With the claim lock free, no `tamq inbox` is printing it.
-        with suppress(BlockingIOError), files.locked(history.store.spool(message.to).claim_lock, wait=False):
-            if fail(history.store, [message], CANCELLED, tell=False):
-                return
-    state = "being delivered" if message.state in (State.PENDING, State.SENDING) else message.state
-    raise TamqError(f"{message.id} is {state}; only a message that has not been delivered can be cancelled")
+    with claim(history.store, message.to):  # so no `tamq inbox` is printing it
+        _, message = _on_disk(history, message)
+        is_untouched = message.state is State.PENDING and not message.attempts
+        if is_untouched and fail(history.store, [message], CANCELLED, tell=False):
+            return
+    if message.state in OPEN_STATES:
+        raise TamqError(f"{message.id} may have arrived already; `tamq ack {message.id}` stops further deliveries")
+    raise TamqError(f"{message.id} is {message.state}; only a message that has not been delivered can be cancelled")
+
+
+@contextmanager
+def claim(store: Store, repo: str) -> Iterator[None]:
+    """Keep a repo's watcher and every other reader from handing out its mail until the block ends."""
+    from filelock import FileLock, Timeout  # slow to import, and most commands do without it
+
+    spool = store.spool(repo)
+    spool.create()
+    try:
+        with FileLock(spool.claim_lock, timeout=_PATIENCE, mode=0o600, poll_interval=0.005):
+            yield
+    except Timeout:
+        raise TamqError(f"another reader has held {repo}'s inbox for {_PATIENCE} s; let it finish first") from None
+    finally:
+        store.endpoint(repo).wake()
 
 
 def resume(store: Store, repos: list[str]) -> None:

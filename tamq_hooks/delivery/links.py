@@ -30,6 +30,7 @@ def sent_before(change: Change, history: History, messages: list[Message]) -> di
             if first.body not in (message.body, ""):
                 raise TamqError(f"the key '{message.key}' was used for {first.id}, with another text; use a new key")
             earlier[message.to] = first
+            change.folders.add(history.store.spool(first.to).new)  # it may have died before its sync, too
     return earlier
 
 

@@ -9,7 +9,7 @@ from tamq_hooks.errors import TamqError, TimedOut
 from tamq_hooks.protocol.message import Message, State
 from tamq_hooks.store.history import History
 from tamq_hooks.store.settings import Settings
-from tamq_hooks.store.wake import Listener
+from tamq_hooks.store.wake import Listener, poke_listeners
 
 
 def changes(history: History, settings: Settings, listener: Listener, timeout: float | None) -> Iterator[None]:
@@ -52,13 +52,18 @@ def ask(history: History, settings: Settings, draft: accept.Draft, timeout: floa
                 if answer.state is State.PENDING:
                     lifecycle.consume(store, settings, [answer], how="ask")
     finally:
+        # An answer that was kept for this asker is now anyone's to deliver.
         store.endpoint(draft.sender).wake()
+        poke_listeners(store.listeners)
 
 
 def _answer(history: History, question: Message, looks: Iterator[None]) -> Message | None:
     for _ in looks:
-        if answers := [reply for reply in history.replies(question.id) if reply.sender == question.to]:
-            return answers[0]
+        for reply in history.replies(question.id):
+            if reply.sender == question.to and reply.reason != lifecycle.CANCELLED:
+                if not reply.body:
+                    raise TamqError(f"the answer to {question.id} was purged; ask again with a new key")
+                return reply
         _unless_failed(history, question)
     return None
 

@@ -14,6 +14,7 @@ _FORMATS = (
     ("an OpenAI key", "sk-", r"\bsk-(?:(?:proj|svcacct|admin)-[\w-]{32}|[A-Za-z0-9]{40})"),
     ("a Stripe key", "k_live_", r"\b[sr]k_live_[A-Za-z0-9]{20}"),
     ("a Google API key", "AIza", r"\bAIza[\w-]{35}"),
+    ("a JSON web token", ".eyJ", r"(?<![\w-])eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20}"),
     ("an npm token", "npm_", r"\bnpm_[A-Za-z0-9]{36}"),
     ("a PyPI token", "pypi-AgE", r"\bpypi-AgE[\w-]{50}"),
     ("a Hugging Face token", "hf_", r"\bhf_[A-Za-z]{34}\b"),

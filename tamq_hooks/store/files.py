@@ -28,13 +28,13 @@ def write(path: str, data: bytes) -> None:
 
 def replace(path: str, data: bytes, durable: bool = False) -> None:
     """Readers see the old content or the new, never a mix."""
-    draft = f"{path}.{os.getpid()}.tmp"
+    draft = f"{path}.{os.urandom(4).hex()}.tmp"
     try:
         write(draft, data)
         if durable:
             sync(draft)
         os.replace(draft, path)
-    except OSError:
+    except BaseException:
         remove(draft)
         raise
     if durable:

@@ -1,7 +1,8 @@
 """Looks up messages and events."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import Any
 
 from tamq_hooks.errors import TamqError
@@ -9,11 +10,13 @@ from tamq_hooks.protocol.message import Message, State, restore
 from tamq_hooks.store import ledger
 from tamq_hooks.store.index import Index
 
-_COLUMNS = "seq, offset, state, attempts, due, reason, confirmed"
+_COLUMNS = "seq, offset, id, recipient, state, attempts, due, reason, confirmed"
 _EVERYTHING = -1
 
 
 class History(Index):
+    met_damage = False  # whether a line that was whole when it was indexed has been found damaged
+
     def where(self, condition: str, values: Sequence[object] = (), limit: int = _EVERYTHING) -> list[Message]:
         """The newest `limit` messages that meet a condition, oldest first."""
         sql = f"SELECT {_COLUMNS} FROM messages WHERE {condition} ORDER BY seq DESC LIMIT ?"
@@ -24,12 +27,12 @@ class History(Index):
 
     def find(self, prefix: str) -> Message:
         """The message with this id, or the only one whose id starts so."""
-        matches = self.ids(prefix, limit=4) if prefix.removeprefix("m-") else []
+        matches = self.ids(prefix, limit=4) if prefix.strip().removeprefix("m-") else []
         if len(matches) > 1:
             raise TamqError(f"'{prefix}' starts more than one id ({', '.join(matches)}); give more of it")
-        if not matches:
+        if not (matches and (message := self.get(matches[0]))):
             raise TamqError(f"no message has the id '{prefix}'; `tamq history` lists the ids")
-        return self.where("id = ?", matches)[0]
+        return message
 
     def ids(self, prefix: str, limit: int) -> list[str]:
         start = "m-" + prefix.encode(errors="replace").decode().strip().removeprefix("m-")
@@ -79,40 +82,59 @@ class History(Index):
             counts.setdefault(repo, {})[state] = count
         return counts
 
+    def states(self, message_ids: Collection[str]) -> dict[str, int]:
+        """How many of these messages are in each state."""
+        sql = "SELECT state, count(*) FROM messages WHERE id IN (SELECT value FROM json_each(?)) GROUP BY +state"
+        return dict(self.query(sql, [json.dumps(list(message_ids))]))
+
     def events(
         self,
         repo: str | None = None,
         message_id: str | None = None,
         event: str | None = None,
         limit: int = _EVERYTHING,
-    ) -> Iterator[ledger.Event]:
+    ) -> list[ledger.Event]:
         """The newest matching events, oldest first."""
         # The + keeps SQLite on the index of ids, which is always the narrower.
         filters = {"message_id = ?": message_id, f"{'+' if message_id else ''}event = ?": event}
         rows = self._newest("events", "offset", "offset", repo, filters, limit)
-        return ledger.events_at(self.store.ledger, (offset for (offset,) in rows))
+        return [event for event in self._events_at([offset for (offset,) in rows]) if event]
 
     def _newest(
         self, table: str, columns: str, order: str, repo: str | None, filters: dict[str, Any], limit: int
     ) -> list[Any]:
         # One query for each end, since each can then walk its own index from the newest down.
         rows = set()
-        for end in ("sender = ?", "recipient = ?") if repo else ("",):
+        for end in ("",) if repo is None else ("sender = ?", "recipient = ?"):
             given = {condition: value for condition, value in {**filters, end: repo}.items() if value is not None}
             sql = f"SELECT {columns} FROM {table} WHERE {' AND '.join(given) or 1} ORDER BY {order} DESC LIMIT ?"
             rows.update(self.query(sql, [*given.values(), limit]))
         return sorted(rows, key=lambda row: row[0])[-limit if limit > 0 else 0 :]
 
+    def _events_at(self, offsets: list[int]) -> list[ledger.Event | None]:
+        events = list(ledger.events_at(self.store.ledger, offsets))
+        if None in events:
+            self.met_damage = True
+            self.distrust()
+        return events
+
     def _messages(self, rows: list[Any]) -> list[Message]:
-        accepted = ledger.events_at(self.store.ledger, (row[1] for row in rows))
-        return [
-            restore(event, event["body"])._replace(
-                seq=seq,
-                state=State(state),
-                attempts=attempts,
-                due=due,
-                reason=reason,
-                confirmed=None if confirmed is None else bool(confirmed),
-            )
-            for (seq, _, state, attempts, due, reason, confirmed), event in zip(rows, accepted, strict=True)
-        ]
+        messages = []
+        for row, event in zip(rows, self._events_at([row[1] for row in rows]), strict=True):
+            seq, _, message_id, to, state, attempts, due, reason, confirmed = row
+            if event and event.get("message_id") == message_id and "body" in event:
+                message: Message | None = restore(event, event["body"])
+            else:
+                message = self._from_spool(to, message_id)
+            if message:
+                confirmed = None if confirmed is None else bool(confirmed)
+                now = {"attempts": attempts, "due": due, "reason": reason, "confirmed": confirmed}
+                messages.append(message._replace(seq=seq, state=State(state), **now))
+        return messages
+
+    def _from_spool(self, repo: str, message_id: str) -> Message | None:
+        spool = self.store.spool(repo)
+        with suppress(OSError, ValueError):
+            if found := spool.search(message_id):
+                return spool.load(found[1], found[0])
+        return None

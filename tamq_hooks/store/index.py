@@ -4,22 +4,21 @@ It is derived: it holds no bodies, writers never wait for it, and it is built ag
 missing, damaged or does not match the ledger. Readers bring it up to date.
 """
 
-import json
-import os
 import sqlite3
 from binascii import crc32
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from itertools import islice
 from typing import Any
 
 from tamq_hooks.store import files, ledger
 from tamq_hooks.store.store import Store
 
-_VERSION = 1
+_VERSION = 2
 _SCHEMA = """
-CREATE TABLE progress(offset INTEGER, last_length INTEGER, last_crc INTEGER, scanned INTEGER);
-INSERT INTO progress VALUES (0, 0, 0, 0);
+CREATE TABLE progress(offset INTEGER, last_length INTEGER, last_crc INTEGER);
+INSERT INTO progress VALUES (0, 0, 0);
+-- The spools that have been checked whole against this index, each with new/ as it was when last in step.
 CREATE TABLE folders(repo TEXT PRIMARY KEY, version TEXT);
 CREATE TABLE counts(recipient TEXT, state TEXT, n INTEGER, PRIMARY KEY (recipient, state)) WITHOUT ROWID;
 CREATE TABLE messages(
@@ -44,6 +43,8 @@ CREATE TRIGGER count_moved AFTER UPDATE OF state ON messages WHEN old.state != n
     SET n = n - 1 WHERE recipient = old.recipient AND state = old.state; INSERT INTO counts
     VALUES (new.recipient, new.state, 1) ON CONFLICT (recipient, state) DO UPDATE SET n = n + 1; END;
 """
+_MEMORY = ":memory:"
+_DAMAGE = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CONSTRAINT)
 _BATCH = 5000  # events a transaction, which bounds memory
 _PATIENCE = 300  # seconds to wait for another process that is building the index
 
@@ -69,30 +70,39 @@ class Index:
 
     def catch_up(self) -> sqlite3.Connection:
         """Take in what the ledger has gained."""
-        try:
-            return self._catch_up()
-        except (sqlite3.DatabaseError, OSError) as error:
-            self._start_over(error)
-            return self._catch_up()
+        for is_last_try in (False, True):
+            try:
+                return self._catch_up()
+            except (sqlite3.DatabaseError, OSError) as error:
+                self._start_over(None if is_last_try else error)
+        return self._catch_up()
 
-    def _start_over(self, error: Exception) -> None:
+    def distrust(self) -> None:
+        """Have the next `catch_up` build the index anew."""
+        self.query("UPDATE progress SET last_crc = -1")
+
+    def _start_over(self, error: Exception | None) -> None:
         self.close()
-        if isinstance(error, sqlite3.OperationalError | OSError):
-            self._path = ":memory:"  # a full or read-only disk: slower, but the answers are the same
-        else:
-            for suffix in ("", "-wal", "-shm"):
-                files.remove(self._path + suffix)
+        with suppress(OSError):
+            if self._path != _MEMORY and getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE:
+                return files.remove(self._path)
+        self._path = _MEMORY  # a full or read-only disk: slower, but the answers are the same
+        return None
 
     def _connect(self) -> sqlite3.Connection:
-        if self._path != ":memory:" and not os.path.exists(self._path):
-            os.close(files.create(self._path, os.O_RDONLY))
-        db = self._db = sqlite3.connect(self._path, timeout=_PATIENCE, isolation_level=None, check_same_thread=False)
-        db.execute("PRAGMA synchronous = NORMAL")
-        if not db.execute("PRAGMA user_version").fetchone()[0]:
-            # Switching to WAL does not wait its turn as other statements do.
-            with files.locked(f"{self.store.root}/index.lock") if self._path != ":memory:" else nullcontext():
-                if not db.execute("PRAGMA user_version").fetchone()[0]:
-                    db.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {_SCHEMA} PRAGMA user_version = 1; COMMIT")
+        # Switching to WAL does not wait its turn as other statements do.
+        with nullcontext() if self._path == _MEMORY else files.locked(f"{self.store.root}/index.lock"):
+            if self._path != _MEMORY and not files.version(self._path)[1]:
+                # Those who still have the old index open go on using its side files, so these must be new too.
+                for suffix in ("", "-wal", "-shm"):
+                    files.remove(self._path + suffix)
+                files.write(self._path, b"")
+            db = self._db = sqlite3.connect(
+                self._path, timeout=_PATIENCE, isolation_level=None, check_same_thread=False
+            )
+            db.execute("PRAGMA synchronous = NORMAL")
+            if not db.execute("PRAGMA user_version").fetchone()[0]:
+                db.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {_SCHEMA} PRAGMA user_version = 1; COMMIT")
         return db
 
     def _catch_up(self) -> sqlite3.Connection:
@@ -105,7 +115,7 @@ class Index:
                 if offset is None:
                     for table in ("folders", "counts", "messages", "events"):
                         db.execute(f"DELETE FROM {table}")
-                    db.execute("UPDATE progress SET offset = 0, last_length = 0, last_crc = 0, scanned = 0")
+                    db.execute("UPDATE progress SET offset = 0, last_length = 0, last_crc = 0")
                     offset = 0
                 if self._take_in(db, offset) < _BATCH:
                     break
@@ -120,10 +130,10 @@ class Index:
     def _take_in(self, db: sqlite3.Connection, offset: int) -> int:
         count, line = 0, b""
         for line in islice(ledger.lines_from(self.store.ledger, offset), _BATCH):
-            try:
-                _apply(db, json.loads(line), offset)
-            except (ValueError, LookupError, TypeError, sqlite3.ProgrammingError):
-                db.execute("UPDATE progress SET scanned = 0")  # the spool has what this damaged line had
+            if event := ledger.parse(line):
+                _apply(db, event, offset)
+            else:
+                db.execute("DELETE FROM folders")  # some spool has what this damaged line had
             offset += len(line)
             count += 1
         if count:
@@ -142,11 +152,11 @@ def _apply(db: sqlite3.Connection, event: ledger.Event, offset: int) -> None:
         row = (event["order"], message_id, *ends, *state, None, not event["body"], *links)
         db.execute("INSERT OR IGNORE INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
     elif "state" in event:
-        db.execute(
-            "UPDATE messages SET state = ?, attempts = ?, due = ?, reason = ? WHERE id = ?", (*state, message_id)
-        )
+        sql = "UPDATE messages SET state = ?, attempts = ?, due = ?, reason = ? WHERE id = ?"
+        if not db.execute(sql, (*state, message_id)).rowcount:  # its sender died before it reached the ledger
+            db.execute("DELETE FROM folders WHERE repo = ?", (event["to"],))
     if "confirmed" in event:
-        db.execute("UPDATE messages SET confirmed = ? WHERE id = ?", (event["confirmed"], message_id))
+        db.execute("UPDATE messages SET confirmed = ? WHERE id = ?", (bool(event["confirmed"]), message_id))
     if name == "message.purged":
         db.execute("UPDATE messages SET purged = 1 WHERE id = ?", (message_id,))
     db.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?)", (offset, name, message_id, *ends))

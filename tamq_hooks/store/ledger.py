@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from tamq_hooks.protocol.message import State, restore
 from tamq_hooks.store import files
 
 Event = dict[str, Any]
@@ -64,11 +65,31 @@ def lines_from(path: str, offset: int) -> Iterator[bytes]:
         yield from (line for line in file if line.endswith(b"\n"))
 
 
-def events_at(path: str, offsets: Iterable[int]) -> Iterator[Event]:
+def parse(line: bytes) -> Event | None:
+    """The event, or None if the line is damaged."""
+    try:
+        event: Event = json.loads(line.decode())
+        texts = [event["time"], event["event"], *(event.get(name, "") for name in ("message_id", "from", "to"))]
+        numbers = [event.get("attempts", 0), event.get("due", 0)]
+        if "state" in event:
+            State(event["state"])
+            texts += [event["message_id"], event["to"], event.get("reason", "")]
+            numbers.append(event["attempts"])
+        if event["event"] == "message.accepted":
+            message = restore(event, event["body"])
+            texts += [message.body, message.created, message.reply_to or "", message.key or "", event["state"]]
+            numbers.append(event["order"])
+        "".join(texts)  # raises unless all are text
+        return event if all(0 <= number < 1 << 63 for number in numbers) else None
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return None
+
+
+def events_at(path: str, offsets: Iterable[int]) -> Iterator[Event | None]:
     with open(files.create(path, os.O_RDONLY), "rb") as file:
         for offset in offsets:
             file.seek(offset)
-            yield json.loads(file.readline())
+            yield parse(file.readline())
 
 
 def lines_holding(path: str, text: str) -> Iterator[bytes]:
@@ -90,15 +111,19 @@ def message_id_in(line: bytes) -> str:
 
 
 def blank_bodies(path: str, message_ids: set[str]) -> None:
-    """Empty these messages' bodies. Lines keep their length, so the index stays right."""
+    """Empty these messages' bodies, and damaged lines, which may hold any body.
+
+    Lines keep their length, so the index stays right.
+    """
     draft = f"{path}.purge"
     try:
         with open(files.create(draft), "wb") as file:
             for line in lines_from(path, 0):
                 head, found, _ = line.partition(b',"body":"')
-                if found and message_id_in(head) in message_ids:
-                    seq = _seq_of(line)
-                    line = (b'%s,"body":"","seq":%d}\n' % (head, seq) if seq else b"\n").rjust(len(line))
+                if parse(line) is None:
+                    line = b"\n".rjust(len(line))
+                elif found and message_id_in(head) in message_ids:
+                    line = (b'%s,"body":"","seq":%d}\n' % (head, _seq_of(line))).rjust(len(line))
                 file.write(line)
         files.sync(draft)
         os.replace(draft, path)

@@ -47,8 +47,13 @@ def decode(data: bytes) -> Message:
         if binascii.crc32(body) != record["crc32"]:
             raise ValueError("its body is not as it was written")
         return restore(record, body.decode())
-    except (KeyError, TypeError) as error:
-        raise ValueError("its X-TAMQ header is incomplete") from error
+    except (KeyError, TypeError, json.JSONDecodeError) as error:
+        raise ValueError("its X-TAMQ header is missing or incomplete") from error
+
+
+def id_in(data: bytes) -> str:
+    """The id in a file's Message-ID header, however damaged the rest is."""
+    return data.partition(b"\nMessage-ID: <")[2].partition(b"@")[0].decode(errors="replace")
 
 
 def _mailbox(slug: str) -> str:

@@ -1,18 +1,22 @@
 """Brings the ledger and the spool back into step after a crash, a mail reader or a stray file."""
 
+import json
 import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from tamq_hooks.protocol.message import OPEN_STATES, Message, State
-from tamq_hooks.store import files
+from tamq_hooks.store import files, scrub, seal
 from tamq_hooks.store.history import History
 from tamq_hooks.store.spool import Entry, Spool
 from tamq_hooks.store.store import Change, Store
 
+LOST_REASON = "its reason was not recorded"
 _CLOCK_TICK_NS = 20_000_000  # two changes to a folder within this may leave it with the same mtime
 _ABANDONED_SECONDS = 3600
+_BATCH = 500  # events held in memory
+_OPEN = "state IN ('pending', 'awaiting_ack')"
 _EVENT_FOR = {
     State.PENDING: "message.retried",
     State.SENDING: "delivery.attempted",
@@ -35,24 +39,33 @@ def opened(store: Store) -> Iterator[History]:
 
 
 def refresh(history: History, thorough: bool = False) -> None:
-    """Costs one stat a repo where nothing changed. `thorough` also goes through all settled mail."""
+    """Costs two stats a repo where nothing changed. `thorough` goes through every file even so.
+
+    On a full or read-only disk it mends what it can, since looking must still work.
+    """
     history.catch_up()
     store = history.store
-    thorough = thorough or not history.query("SELECT scanned FROM progress")[0][0]
+    if scrub.is_unfinished(store):
+        with suppress(OSError), store.change() as change:
+            scrub.finish(change, history)
     checked = dict(history.query("SELECT repo, version FROM folders"))
-    with suppress(OSError):  # on a full or read-only disk, looking must still work
-        for repo in {*store.repos_with_mail(), *history.counts()}:
-            version = files.version(f"{store.spool(repo).folder}/new")
-            if not thorough and checked.get(repo) == str(version):
+    at_rest = {}
+    for repo in {*store.repos_with_mail(), *history.counts()}:
+        spool = store.spool(repo)
+        with suppress(OSError):
+            version = files.version(spool.new)
+            if not thorough and checked.get(repo) == str(version) and seal.is_intact(spool.cur):
                 continue
-            at_rest = time.time_ns() - version[0] > _CLOCK_TICK_NS
-            if thorough or not _in_step(history, store.spool(repo)):
+            is_at_rest = time.time_ns() - version[0] > _CLOCK_TICK_NS
+            if thorough or not _in_step(history, spool):
                 with store.change() as change:
                     repair(change, history, repo, thorough)
-            elif at_rest:
-                history.query("REPLACE INTO folders VALUES (?, ?)", [repo, str(version)])
-        if thorough:
-            history.query("UPDATE progress SET scanned = 1")
+            elif is_at_rest:
+                at_rest[repo] = str(version)
+            remove_abandoned_drafts(spool)
+    if at_rest:
+        sql = "REPLACE INTO folders SELECT key, value FROM json_each(?) WHERE key IN (SELECT repo FROM folders)"
+        history.query(sql, [json.dumps(at_rest)])
 
 
 def repair(change: Change, history: History, repo: str, thorough: bool = False) -> None:
@@ -60,32 +73,39 @@ def repair(change: Change, history: History, repo: str, thorough: bool = False) 
     change.append_events()
     history.catch_up()
     spool = history.store.spool(repo)
+    # Without the lock, another process's change in progress looks just like a fault.
+    if not thorough and _in_step(history, spool):
+        return
     spool.create()
-    recorded = _recorded(history, repo, only_open=not thorough)
-    found = list(spool.listing("new"))
-    # cur/ grows with the history, so it is listed only when something is missing from new/.
-    if thorough or recorded.keys() - {entry.id for _, entry in found if entry}:
-        found += [(path, e) for path, e in spool.listing("cur") if thorough or not e or _matters(e, recorded)]
-    seen: set[str] = set()
+    rows = history.query("SELECT id, state, attempts, due, purged FROM messages WHERE recipient = ?", [repo])
+    recorded = {row[0]: row[1:4] for row in rows if not row[4]}
+    purged = {row[0] for row in rows if row[4]}
+    found = [*spool.listing("new"), *spool.listing("cur")]
     # Of two files for one message, the one that got further is the true one.
     found.sort(key=lambda item: (item[1].seq, item[1].state in OPEN_STATES, -item[1].attempts) if item[1] else ())
+    seen: set[str] = set()
     for path, entry in found:
         with suppress(FileNotFoundError):  # a mail reader is moving it right now
             try:
+                if entry and entry.id in purged:
+                    change.remove(path)
+                    continue
                 if entry is None or entry.id in seen:
                     raise ValueError("it is a second copy of a message" if entry else "it is not a TAMQ message")
-                _check(change, history, spool, path, entry, recorded.get(entry.id))
+                _check(change, spool, path, entry, recorded.get(entry.id))
                 seen.add(entry.id)
             except (ValueError, IsADirectoryError) as error:
                 set_aside(change, spool, path, str(error))
+        if len(change.lines) >= _BATCH:
+            change.append_events()
     for message_id in recorded.keys() - seen:
         if recorded[message_id][0] in OPEN_STATES and (message := history.get(message_id)) and not spool.find(message):
             rewrite(change, spool, message)
-    for name in files.names(f"{spool.folder}/tmp"):
-        if time.time() - files.version(f"{spool.folder}/tmp/{name}")[0] / 1e9 > _ABANDONED_SECONDS:
-            files.remove(f"{spool.folder}/tmp/{name}")
+    change.vouch_for(spool.cur)
     change.append_events()
     history.catch_up()
+    if change.is_recorded:
+        history.query("REPLACE INTO folders VALUES (?, '')", [repo])
 
 
 def set_aside(change: Change, spool: Spool, path: str, why: str) -> None:
@@ -101,40 +121,32 @@ def rewrite(change: Change, spool: Spool, message: Message) -> None:
     change.to_wake.add(spool.repo)
 
 
-def _check(
-    change: Change, history: History, spool: Spool, path: str, entry: Entry, recorded: tuple[str, int] | None
-) -> None:
-    in_place = path == spool.path(entry) or (entry.state not in OPEN_STATES and "/cur/" in path[len(spool.folder) :])
-    if recorded != (entry.state.public, entry.attempts):
-        known = history.get(entry.id)
-        if known and history.query("SELECT purged FROM messages WHERE id = ?", [entry.id])[0][0]:
+def remove_abandoned_drafts(spool: Spool) -> None:
+    """What a sender left when it died before its commit. No id was ever told for these."""
+    for path, _ in spool.listing("tmp"):
+        if time.time() - files.version(path)[0] / 1e9 > _ABANDONED_SECONDS and os.path.isfile(path):
             files.remove(path)
-            return
-        message = spool.load(entry, path)
-        if known is None:
+
+
+def _check(change: Change, spool: Spool, path: str, entry: Entry, recorded: tuple[str, int, int] | None) -> None:
+    if recorded != (entry.state.public, entry.attempts, entry.due):
+        message = spool.load(entry, path)._replace(reason=LOST_REASON if entry.state is State.FAILED else None)
+        if recorded is None:
             change.record_accepted(message, backfilled=True)
-        elif (known.state, known.attempts) != (entry.state.public, entry.attempts):
-            lost = "a crash lost the reason" if entry.state is State.FAILED else None
-            change.record_state(message._replace(reason=lost), _EVENT_FOR[entry.state], backfilled=True)
+        else:
+            change.record_state(message, _EVENT_FOR[entry.state], backfilled=True)
         change.to_wake.add(spool.repo)
-    if not in_place:
+    # The flags of settled mail belong to the mail reader.
+    if path != spool.path(entry) and (entry.state in OPEN_STATES or os.path.dirname(path) != spool.cur):
         change.rename(path, spool.path(entry))
         change.to_wake.add(spool.repo)
 
 
-def _matters(entry: Entry, recorded: dict[str, tuple[str, int]]) -> bool:
-    return entry.id in recorded or entry.state in OPEN_STATES
-
-
 def _in_step(history: History, spool: Spool) -> bool:
-    found = {
-        entry.id if entry and path == spool.path(entry) else path: entry and (entry.state.public, entry.attempts)
-        for path, entry in spool.listing("new")
-    }
-    return found == _recorded(history, spool.repo, only_open=True)
-
-
-def _recorded(history: History, repo: str, only_open: bool) -> dict[str, tuple[str, int]]:
-    which = "AND state IN ('pending', 'awaiting_ack')" if only_open else "AND NOT purged"
-    rows = history.query(f"SELECT id, state, attempts FROM messages WHERE recipient = ? {which}", [repo])
-    return {message_id: (state, attempts) for message_id, state, attempts in rows}
+    """Whether the ledger tells of every file. Takes time for open mail only: the seal speaks for the rest."""
+    if not (seal.is_intact(spool.cur) and history.query("SELECT 1 FROM folders WHERE repo = ?", [spool.repo])):
+        return False
+    name = "printf('%d.%s.%s.%d.%d', seq, id, state, attempts, due)"
+    recorded = history.query(f"SELECT {name} FROM messages WHERE recipient = ? AND {_OPEN}", [spool.repo])
+    found = [name[:-2].replace(".sending.", ".pending.") for name in files.names(spool.new)]
+    return len(found) == len(recorded) and set(found) == {name for (name,) in recorded}

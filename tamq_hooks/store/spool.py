@@ -37,22 +37,24 @@ def parse_name(name: str) -> Entry | None:
 class Spool:
     def __init__(self, root: str, repo: str) -> None:
         self.repo = repo
-        self.folder = f"{root}/spool/{folder_name(repo)}"
+        name = folder_name(repo)
+        self.folder = f"{root}/spool/{name}"
+        self.tmp, self.new, self.cur = (f"{self.folder}/{part}" for part in ("tmp", "new", "cur"))
         self.claim_lock = f"{self.folder}/claim.lock"  # held by whoever is handing out this repo's mail
-        self._aside = f"{root}/damaged/{folder_name(repo)}"
+        self.aside = f"{root}/damaged/{name}"
 
     def create(self) -> None:
-        for part in ("cur", "new", "tmp"):
-            files.make_folder(f"{self.folder}/{part}")
+        for folder in (self.cur, self.new, self.tmp):
+            files.make_folder(folder)
 
     def path(self, item: Entry | Message) -> str:
         name = f"{item.seq}.{item.id}.{item.state}.{item.attempts}.{item.due}.{'u' if item.urgent else 'n'}"
         if item.state in OPEN_STATES:
-            return f"{self.folder}/new/{name}"
-        return f"{self.folder}/cur/{name}:2,{'F' if item.state is State.FAILED else 'S'}"
+            return f"{self.new}/{name}"
+        return f"{self.cur}/{name}:2,{'F' if item.state is State.FAILED else 'S'}"
 
     def draft_path(self, message: Message) -> str:
-        return f"{self.folder}/tmp/{message.id}"
+        return f"{self.tmp}/{message.id}"
 
     def write_draft(self, message: Message) -> None:
         files.write(self.draft_path(message), mail.encode(message))
@@ -80,19 +82,22 @@ class Spool:
         expected = self.path(message)
         if os.path.exists(expected) and (entry := parse_name(os.path.basename(expected))):
             return expected, entry
-        for part in ("new", "cur"):
-            for name in files.names(f"{self.folder}/{part}"):
-                if message.id in name and (entry := parse_name(name)):
-                    return f"{self.folder}/{part}/{name}", entry
+        return self.search(message.id)
+
+    def search(self, message_id: str) -> tuple[str, Entry] | None:
+        for folder in (self.new, self.cur):
+            for name in files.names(folder):
+                if message_id in name and (entry := parse_name(name)):
+                    return f"{folder}/{name}", entry
         return None
 
     def set_aside(self, path: str) -> str:
-        files.make_folder(self._aside)
-        target = f"{self._aside}/{os.path.basename(path)}"
+        files.make_folder(self.aside)
+        target = f"{self.aside}/{os.path.basename(path)}"
         while os.path.lexists(target):
             target += "+"
         os.rename(path, target)
         return target
 
     def set_aside_paths(self) -> list[str]:
-        return [f"{self._aside}/{name}" for name in sorted(files.names(self._aside))]
+        return [f"{self.aside}/{name}" for name in sorted(files.names(self.aside))]

@@ -9,9 +9,9 @@ from typing import Any
 
 from tamq_hooks.errors import TamqError
 from tamq_hooks.protocol.message import Message, timestamp
-from tamq_hooks.store import files, ledger, wake
+from tamq_hooks.store import files, ledger, seal, wake
 from tamq_hooks.store.endpoint import Endpoint
-from tamq_hooks.store.paths import slug_of, state_folder
+from tamq_hooks.store.paths import folder_name, slug_of, state_folder
 from tamq_hooks.store.spool import Spool
 
 FORMAT = 1
@@ -57,6 +57,7 @@ class Store:
             try:
                 yield change
                 change.append_events()
+                change.renew_seals()
             except BaseException:
                 change.take_back()
                 raise
@@ -64,7 +65,7 @@ class Store:
                 os.close(change.ledger_fd)
         for folder in change.folders:
             files.sync(folder)
-        if change.appended and sync_ledger:
+        if (change.appended or change.folders) and sync_ledger:
             files.sync(self.ledger)
         heard = [self.endpoint(repo).wake() for repo in change.to_wake]
         # Any watcher will keep the status line and the deadlines of a repo that has none.
@@ -83,7 +84,8 @@ class Store:
         found = files.read(path).strip().decode(errors="replace")
         if not found:
             files.make_folder(self.root)
-            os.chmod(self.root, 0o700)
+            if not files.names(self.root):  # a folder with other things in it is not TAMQ's to close off
+                os.chmod(self.root, os.stat(self.root).st_mode & 0o700)
             os.close(files.create(self.ledger, os.O_RDONLY))
             files.replace(path, b"%d\n" % FORMAT, durable=True)
         elif found != str(FORMAT):
@@ -98,10 +100,16 @@ class Change:
         self._store = store
         self.ledger_fd = files.create(store.ledger, os.O_RDWR | os.O_APPEND)
         self._size, self._seq = ledger.mend_tail(self.ledger_fd)
+        if not self._seq:  # the ledger is lost, and the clock may have been turned back as well
+            waiting = (entry for repo in store.repos_with_mail() for entry in store.spool(repo).open_entries())
+            self._seq = max((entry.seq for entry in waiting), default=0)
         self._added: list[str] = []
+        self._moved = False
+        self._sealed: dict[str, bool] = {}  # each cur/ folder touched, and whether its seal held before
+        self.is_recorded = True  # false once the ledger could not take an event
         self.lines: list[bytes] = []
         self.appended = 0
-        self.folders: set[str] = set()
+        self.folders: set[str] = set()  # to sync
         self.to_wake: set[str] = set()
 
     def next_seq(self, at_least: int = 0) -> int:
@@ -140,15 +148,39 @@ class Change:
         """Change a message's state. False, and no change, if someone else changed it first."""
         spool = self._store.spool(old.to)
         try:
-            self.rename(spool.path(old), spool.path(new))
+            # A mail reader may have moved it, which changes nothing but the flags after the colon.
+            moved = None if seal.is_intact(spool.cur) or self._sealed.get(spool.cur) else spool.find(old)
+            is_same = moved and (moved[1].state, moved[1].attempts, moved[1].due) == (old.state, old.attempts, old.due)
+            self.rename(moved[0] if moved and is_same else spool.path(old), spool.path(new))
         except FileNotFoundError:
             return False
         self.record_state(new, event, **fields)
         return True
 
     def rename(self, source: str, target: str) -> None:
+        self._note_seals(source, target)
         os.rename(source, target)
+        self._moved = True
         self.folders.add(os.path.dirname(target))
+
+    def remove(self, path: str) -> None:
+        self._note_seals(path)
+        files.remove(path)
+        self.folders.add(os.path.dirname(path))
+
+    def vouch_for(self, cur: str) -> None:
+        """Say that this change's events bring the ledger level with all that the folder holds."""
+        self._sealed[cur] = True
+
+    def renew_seals(self) -> None:
+        for folder, held in self._sealed.items():
+            if held and self.is_recorded:
+                seal.renew(folder)
+
+    def _note_seals(self, *paths: str) -> None:
+        for folder in map(os.path.dirname, paths):
+            if folder.endswith("/cur") and folder not in self._sealed:
+                self._sealed[folder] = seal.is_intact(folder)
 
     def append_events(self) -> None:
         data = b"".join(self.lines)
@@ -160,8 +192,9 @@ class Change:
             self._added.clear()
         except OSError:
             os.ftruncate(self.ledger_fd, self._size + self.appended)
+            self.is_recorded = False
             # A new message must be in both places before its id is told. A move stands without its event.
-            if self._added or not self.folders:
+            if self._added or not self._moved:
                 raise
 
     def take_back(self) -> None:
@@ -188,6 +221,6 @@ def _slugs_in(folder: str) -> list[str]:
     slugs = []
     for name in files.names(folder):
         with suppress(ValueError):
-            if not name.startswith("."):
-                slugs.append(slug_of(name))
+            if folder_name(slug := slug_of(name)) == name and os.path.isdir(f"{folder}/{name}"):
+                slugs.append(slug)
     return sorted(slugs)
