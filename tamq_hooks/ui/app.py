@@ -1,0 +1,95 @@
+"""The popup: its pages, and the loop that keeps them up to date."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from textual.app import App
+
+from tamq_hooks.errors import TamqError
+from tamq_hooks.store.wake import Listener
+from tamq_hooks.ui.composer import Drafts
+from tamq_hooks.ui.dialogs import Help
+from tamq_hooks.ui.drawing import plain
+from tamq_hooks.ui.inbox import Inbox
+from tamq_hooks.ui.mailroom import Mailroom
+from tamq_hooks.ui.page import Page, describe
+from tamq_hooks.ui.status import Status
+
+_LEAST_REST = 0.1  # seconds between two updates
+
+
+class Popup(App[None]):
+    CSS_PATH = "popup.tcss"
+    ENABLE_COMMAND_PALETTE = False
+    TITLE = "TAMQ"
+
+    def __init__(self, mail: Mailroom, home: str | None, view: str = "inbox") -> None:
+        """`home` is the repo that it is opened for."""
+        super().__init__()
+        self.theme = "ansi-dark"  # the terminal's own colours; the style sheet takes out what assumes a dark one
+        self.animation_level = "none"
+        self._mail, self._view = mail, view
+        self._trouble = ""
+        drafts: Drafts = {}
+        self.inbox = Inbox(mail, drafts, home)
+        self.install_screen(self.inbox, "inbox")
+        self.install_screen(Status(mail, drafts, home), "status")
+        mail.look()
+
+    async def on_mount(self) -> None:
+        await self.push_screen(self._view)
+        self.run_worker(self._follow())
+
+    async def action_show(self, view: str) -> None:
+        await self.switch_screen(view)
+        self._reload()
+
+    async def action_open_inbox(self, repo: str | None) -> None:
+        await self.action_show("inbox")
+        self.inbox.turn_to(repo)
+
+    async def action_help(self) -> None:
+        await self.push_screen(Help(self._mail))
+
+    async def _follow(self) -> None:
+        try:
+            with self._mail.store.listen() as listener:
+                while True:
+                    started = time.monotonic()
+                    deadline = await self._update()
+                    # In a burst, rest twice as long as the update took, which leaves the time to keys and senders.
+                    await asyncio.sleep(max(_LEAST_REST, 2 * (time.monotonic() - started)))
+                    await _woken(listener, deadline)
+        except OSError as error:
+            self._trouble = f"not updating: {describe(error, self._mail)}"
+            self._reload()
+
+    async def _update(self) -> float | None:
+        deadline, self._trouble = None, ""
+        try:
+            try:
+                deadline = await asyncio.to_thread(self._mail.settle)
+            finally:  # a slip in the settings must not stop new mail from showing
+                self._mail.look()
+        except (TamqError, OSError) as error:
+            self._trouble = describe(error, self._mail)
+        self._reload()
+        return deadline
+
+    def _reload(self) -> None:
+        for screen in self.screen_stack:
+            if isinstance(screen, Page) and screen.is_mounted and self.is_running:
+                screen.put("trouble", plain(self._trouble, "bold ansi_red"))
+                screen.reload()
+
+
+async def _woken(listener: Listener, timeout: float | None) -> None:
+    loop, ready = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(listener.fd, ready.set)
+    try:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(ready.wait(), timeout)
+    finally:
+        loop.remove_reader(listener.fd)
+    listener.wait(0)

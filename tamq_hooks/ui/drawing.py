@@ -1,0 +1,159 @@
+"""Messages and repos as styled text. What users wrote enters only through `plain`, so it is never markup."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+from textual.content import Content
+
+from tamq_hooks.delivery.overview import RepoStatus
+from tamq_hooks.protocol.envelope import visible
+from tamq_hooks.protocol.message import Message, Mode, Origin, State
+from tamq_hooks.store.ledger import Event
+
+Repos = Mapping[str, RepoStatus]
+
+# Only the terminal's own colours, and never black or white, so that any theme can show them.
+ACCENT = "ansi_blue"
+_LOOKS = {
+    "waiting": ("○", "ansi_yellow"),
+    "held": ("●", "ansi_yellow"),
+    "unacked": ("◐", "ansi_cyan"),
+    "delivered": ("✓", "ansi_green"),
+    "acked": ("✓", "ansi_green"),
+    "failed": ("✗", "ansi_red"),
+}
+_STATE_WORDS = {State.INJECTED: "delivered", State.AWAITING_ACK: "unacked", State.ACKNOWLEDGED: "acked"}
+_EVENT_WORDS = {"delivery.completed": "delivered", "message.acknowledged": "acked"}
+_LONGEST_SLUG = 16
+
+
+def plain(text: str, style: str = "") -> Content:
+    return Content.styled("\n".join(visible(line).expandtabs(4) for line in text.split("\n")), style)
+
+
+def cell(text: Content, width: int) -> Content:
+    return text.truncate(max(width, 1), ellipsis=True, pad=True)
+
+
+def joined(parts: Sequence[Content], between: str = " · ") -> Content:
+    return plain(between, "dim").join(part for part in parts if part)
+
+
+def bar(left: Content, right: Content, width: int, fill: str = " ") -> Content:
+    """One line with text at both ends. The left is cut if they do not fit."""
+    edge = plain(fill * (fill != " "), "dim")
+    right = Content.assemble(" ", right, " ", edge) if right else right
+    left = Content.assemble(edge, " ", left, " ") if left else left
+    left = left.truncate(max(width - right.cell_length, 1), ellipsis=True)
+    return Content.assemble(left, (fill * (width - left.cell_length - right.cell_length), "dim"), right)
+
+
+def keys(hints: Sequence[str], width: int = 1000) -> Content:
+    """As many hints, each like "r reply", as fit."""
+    line = Content()
+    for hint in hints:
+        key, _, meaning = hint.partition(" ")
+        longer = joined([line, Content.assemble((key, f"bold {ACCENT}"), f" {meaning}")], "  ")
+        line = longer if longer.cell_length <= width else line
+    return line
+
+
+def counts(repos: Sequence[RepoStatus]) -> dict[str, int]:
+    found = dict.fromkeys(("waiting", "held", "unacked", "failed"), 0)
+    for repo in repos:
+        found[pending_word(repo)] += repo.pending
+        found["unacked"] += repo.awaiting_ack
+        found["failed"] += repo.failed
+    return {word: count for word, count in found.items() if count}
+
+
+def colour(word: str) -> str:
+    return _LOOKS[word][1]
+
+
+def tally(repos: Sequence[RepoStatus]) -> Content:
+    return joined([plain(f"{count:,} {word}", colour(word)) for word, count in counts(repos).items()])
+
+
+def badges(repo: RepoStatus) -> Content:
+    return Content("").join(plain(f" {_LOOKS[word][0]}{n:,}", colour(word)) for word, n in counts([repo]).items())
+
+
+def pending_word(repo: RepoStatus | None) -> str:
+    return "held" if repo and repo.watched and repo.reason and repo.mode != Mode.INBOX else "waiting"
+
+
+def state(message: Message, repos: Repos) -> Content:
+    word = pending_word(repos.get(message.to)) if message.state is State.PENDING else message.state
+    word = _STATE_WORDS.get(message.state, word)
+    return plain(f"{_LOOKS[word][0]} {word}", colour(word))
+
+
+def window(repo: RepoStatus) -> Content:
+    if repo.watched:
+        return plain(repo.occupant or "live")
+    return plain("not watched", "ansi_red") if repo.live else plain("no window", "dim")
+
+
+def when(stamp: str, exact: bool = False) -> str:
+    moment, now = datetime.fromisoformat(stamp).astimezone(), datetime.now()
+    day = "" if moment.date() == now.date() else "%b %d" if moment.year == now.year else "%Y-%m-%d"
+    return moment.strftime(f"{day} %H:%M:%S".strip() if exact else day or "%H:%M")
+
+
+def message_rows(messages: Sequence[Message], repos: Repos, both_ends: bool) -> list[Content]:
+    columns = [
+        [state(message, repos) for message in messages],
+        [plain(when(message.created), "dim") for message in messages],
+        [plain(message.sender, "bold") for message in messages],
+    ]
+    if both_ends:
+        columns.append([Content.assemble(("→ ", "dim"), plain(message.to)) for message in messages])
+    widths = [min(max((text.cell_length for text in column), default=0), _LONGEST_SLUG) for column in columns]
+    widths[0] = len("✓ delivered")  # fixed, or the rows would shift as states change
+    return [
+        Content(" ").join([*map(cell, row, widths), _summary(message)])
+        for message, *row in zip(messages, *columns, strict=True)
+    ]
+
+
+def route(message: Message) -> Content:
+    ends = Content.assemble(plain(message.sender, "bold"), " → ", plain(message.to, "bold"))
+    marks = {
+        "operator": message.origin is Origin.OPERATOR,
+        "question": message.asks,
+        "reply": message.reply_to,
+        "urgent": message.urgent,
+    }
+    return joined([ends, *(plain(mark) for mark, applies in marks.items() if applies)])
+
+
+def why(message: Message, repos: Repos) -> Content:
+    """Why it waits or failed; nothing if there is nothing to explain."""
+    unseen = "the agent's transcript does not show it" if message.confirmed is False else None
+    reason = message.reason or unseen
+    return Content.assemble(state(message, repos).stylize("bold"), ": ", plain(reason)) if reason else Content()
+
+
+def body(message: Message) -> Content:
+    return plain(message.body) if message.body else plain("(purged)", "dim")
+
+
+def step(event: Event) -> Content:
+    name = _EVENT_WORDS.get(event["event"], event["event"].partition(".")[2])
+    return Content.assemble((when(event["time"], exact=True), "dim"), " ", plain(name))
+
+
+def short_timeline(events: Sequence[Event], width: int) -> Content:
+    """One line: the first step, and as many of the latest as fit."""
+    steps = [step(event) for event in events]
+    line = joined(steps, " → ")
+    for cut in range(2, len(steps)):
+        if line.cell_length > width:
+            line = joined([steps[0], plain("…", "dim"), *steps[cut:]], " → ")
+    return line
+
+
+def _summary(message: Message) -> Content:
+    marks = plain("! " * message.urgent, "bold ansi_red") + plain("↳ " * bool(message.reply_to), "dim")
+    return Content.assemble(" ", marks, body(message._replace(body=" ".join(message.body[:400].split()))))

@@ -1,0 +1,105 @@
+"""What the popup's screens share: the frame, the way errors show, and the keys that act on a repo."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.screen import Screen
+from textual.widgets import Static
+
+from tamq_hooks.errors import TamqError
+from tamq_hooks.protocol.message import Message
+from tamq_hooks.store.store import explain
+from tamq_hooks.ui import drawing
+from tamq_hooks.ui.mailroom import Mailroom
+
+
+def key(keys: str, action: str) -> Binding:
+    # With priority, a key is acted on before the next is looked at. So what is typed right behind
+    # `c` goes to the composer, where otherwise it would be lost or taken for more commands.
+    return Binding(keys, action, priority=True)
+
+
+class Surface(Screen[None]):
+    """A screen with a line for remarks and errors."""
+
+    def __init__(self, mail: Mailroom) -> None:
+        super().__init__()
+        self.mail = mail
+
+    def put(self, name: str, content: Content) -> None:
+        widget = self.query_one(f"#{name}", Static)
+        if not (isinstance(widget.content, Content) and widget.content.is_same(content)):
+            widget.update(content)
+        widget.display = bool(content)
+
+    def say(self, text: str, style: str = "ansi_green") -> None:
+        self.put("notice", drawing.plain(text, style))
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except (TamqError, OSError) as error:
+            self.say(describe(error, self.mail), "bold ansi_red")
+
+    def say_sent(self, messages: list[Message]) -> None:
+        self.say(f"Sent to {', '.join(message.to for message in messages)}.")
+
+
+def describe(error: TamqError | OSError, mail: Mailroom) -> str:
+    return str(error if isinstance(error, TamqError) else explain(error, mail.store.root))
+
+
+class Page(Surface):
+    """A whole screen that follows the store."""
+
+    AUTO_FOCUS = ""
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("question_mark", "app.help"),
+        key("q,ctrl+c", "app.quit"),
+    ]
+    TAB = "Inbox"
+
+    def compose(self) -> ComposeResult:
+        yield Static(id="title")
+        yield from self.parts()
+        yield Static(id="trouble")
+        yield Static(id="notice")
+        yield Static(id="keys")
+
+    def parts(self) -> ComposeResult:
+        raise NotImplementedError
+
+    def hints(self) -> list[str]:
+        """The keys worth showing now, the most useful first."""
+        raise NotImplementedError
+
+    def draw_parts(self) -> None:
+        raise NotImplementedError
+
+    def reload(self) -> None:
+        """The store has changed."""
+        self.draw()
+
+    def draw(self) -> None:
+        width = self.size.width
+        with self.reporting():
+            self.draw_parts()
+        names = dict.fromkeys(("Inbox", "Status", self.TAB))
+        tabs = [
+            drawing.plain(name, f"bold underline {drawing.ACCENT}" if name == self.TAB else "dim") for name in names
+        ]
+        title = drawing.joined([drawing.plain("TAMQ", "bold"), *tabs], "  ")
+        self.put("title", drawing.bar(title, drawing.tally(list(self.mail.repos.values())), width))
+        always = drawing.keys(["? keys", "q close"])
+        self.put("keys", drawing.bar(drawing.keys(self.hints(), width - always.cell_length - 4), always, width))
+
+    def on_screen_resume(self) -> None:
+        self.reload()
+
+    def on_resize(self) -> None:
+        self.draw()

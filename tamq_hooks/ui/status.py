@@ -1,0 +1,100 @@
+"""The list of repos: what runs in each window, its mode and its counts."""
+
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.content import Content
+from textual.widgets import Static
+
+from tamq_hooks.delivery.overview import RepoStatus
+from tamq_hooks.ui import drawing
+from tamq_hooks.ui.composer import Composer, Drafts
+from tamq_hooks.ui.dialogs import CHOICES
+from tamq_hooks.ui.drawing import cell, plain
+from tamq_hooks.ui.listed import ListPage
+from tamq_hooks.ui.mailroom import Mailroom
+from tamq_hooks.ui.page import key
+from tamq_hooks.ui.rows import Rows
+
+_COUNTED = ("waiting", "held", "unacked", "failed")
+_RUNS, _MODE = 11, 7  # column widths
+
+
+class Status(ListPage):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("enter", "open"),
+        key("c", "compose"),
+        key("tab,shift+tab", "app.show('inbox')"),
+        key("escape", "app.quit"),
+    ]
+    TAB = "Status"
+
+    def __init__(self, mail: Mailroom, drafts: Drafts, home: str | None) -> None:
+        super().__init__(mail)
+        self._chosen = self._home = home
+        self._drafts = drafts
+        self._listed: list[RepoStatus] = []
+
+    def parts(self) -> ComposeResult:
+        yield Static(id="heading")
+        yield Rows()
+        yield Static(id="route")
+        yield Static(id="about")
+
+    def hints(self) -> list[str]:
+        return ["Enter inbox", "w window", "m mode", "c compose", "p policy", "Tab inbox"]
+
+    def chosen_repo(self) -> str | None:
+        return self._chosen
+
+    def reload(self) -> None:
+        self._listed = list(self.mail.repos.values())
+        if self._chosen in self.mail.repos:
+            self.rows.cursor = list(self.mail.repos).index(self._chosen)
+        self.draw()
+
+    def draw_parts(self) -> None:
+        longest = max((plain(repo.repo).cell_length for repo in self._listed), default=0)
+        width = min(max(longest, 4) + 1, self.size.width - _RUNS - _MODE - 8 * len(_COUNTED) - 4)
+        headings = [plain(word) for word in ("repo", "runs", "mode", *_COUNTED)]
+        self.put("heading", ("\n " + _columns(headings, width)).stylize("dim"))
+        in_view = self.rows.in_view(len(self._listed))
+        lines = [_columns(_cells(self._listed[row]), width) for row in in_view]
+        self.rows.show(lines, "No repo has a window or mail yet. `tamq REPO...` starts some.")
+        if self._listed:
+            repo = self._listed[self.rows.cursor]
+            self._chosen = repo.repo
+            place = plain(f"{self.rows.cursor + 1} of {len(self._listed)}", "dim")
+            self.put("route", drawing.bar(plain(repo.repo, "bold"), place, self.size.width, "─"))
+            self.put("about", _about(repo))
+
+    async def action_open(self) -> None:
+        await self.run_action(f"app.open_inbox({self._chosen!r})")
+
+    async def action_compose(self) -> None:
+        to = self._chosen if self._chosen != self._home else None
+        await self.app.push_screen(Composer(self, self._drafts, sender=self._home, to=to))
+
+
+def _cells(repo: RepoStatus) -> list[Content]:
+    counts = drawing.counts([repo])
+    numbers = [plain(f"{counts[w]:,}", drawing.colour(w)) if w in counts else plain("·", "dim") for w in _COUNTED]
+    return [plain(repo.repo, "bold"), drawing.window(repo), plain(repo.mode if repo.live else ""), *numbers]
+
+
+def _columns(cells: list[Content], width: int) -> Content:
+    repo, runs, mode, *numbers = cells
+    return Content(" ").join([cell(repo, width), cell(runs, _RUNS), cell(mode, _MODE), *(n.right(7) for n in numbers)])
+
+
+def _about(repo: RepoStatus) -> Content:
+    lines = []
+    if repo.reason:
+        word = drawing.pending_word(repo)
+        lines.append(plain(f"{word}: ", f"bold {drawing.colour(word)}") + plain(repo.reason))
+    if repo.warning:
+        lines.append(plain("warning: ", "bold ansi_red") + plain(repo.warning))
+    for setting, value in (("mode", repo.mode), ("policy", repo.policy)) if repo.live else ():
+        lines.append(plain(f"{value}: ") + plain(CHOICES[setting].get(value, ""), "dim"))
+    return Content("\n").join(lines) or plain(f"`tamq {repo.repo}` starts its window.", "dim")
