@@ -1,7 +1,7 @@
 """Blocking until something happens to a message. Every change to the store wakes the waiter; nothing polls."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from tamq_hooks.delivery import accept, lifecycle
@@ -36,8 +36,17 @@ def wait_for(history: History, settings: Settings, message: Message, ack: bool, 
 
 
 @contextmanager
-def ask(history: History, settings: Settings, draft: accept.Draft, timeout: float | None) -> Iterator[Message]:
-    """Send a question and yield its answer. If the block ends well, the answer is not delivered again."""
+def ask(
+    history: History,
+    settings: Settings,
+    draft: accept.Draft,
+    timeout: float | None,
+    check: Callable[[], object] = lambda: None,
+) -> Iterator[Message]:
+    """Send a question and yield its answer. If the block ends well, the answer is not delivered again.
+
+    `check` is called at each wake-up, and can end the wait by raising.
+    """
     store = history.store
     question_id = accept.new_id()
     try:
@@ -45,7 +54,7 @@ def ask(history: History, settings: Settings, draft: accept.Draft, timeout: floa
         with store.listen(question_id):
             (question,) = accept.send(store, settings, draft._replace(question_id=question_id))
             with store.listen(question.id) as listener:  # a repeated key gives the first question's id
-                answer = _answer(history, question, changes(history, settings, listener, timeout))
+                answer = _answer(history, question, (check() for _ in changes(history, settings, listener, timeout)))
                 if answer is None:
                     raise TimedOut(f"no answer to {question.id} within {timeout:g} s; a late one is delivered as usual")
                 yield answer
@@ -57,7 +66,7 @@ def ask(history: History, settings: Settings, draft: accept.Draft, timeout: floa
         poke_listeners(store.listeners)
 
 
-def _answer(history: History, question: Message, looks: Iterator[None]) -> Message | None:
+def _answer(history: History, question: Message, looks: Iterator[object]) -> Message | None:
     for _ in looks:
         for reply in history.replies(question.id):
             if reply.sender == question.to and reply.reason != lifecycle.CANCELLED:

@@ -1,0 +1,86 @@
+"""`tamq completion`, and the answers that the shell gets when Tab is pressed."""
+
+import argparse
+import os
+from collections.abc import Callable, Iterable
+from contextlib import closing, suppress
+from typing import Any
+
+from tamq_hooks.cli import output
+from tamq_hooks.cli.options import Args, Parser
+from tamq_hooks.delivery import suggest
+from tamq_hooks.errors import TamqError
+from tamq_hooks.protocol.envelope import visible
+from tamq_hooks.store import registry
+from tamq_hooks.store.history import History
+from tamq_hooks.store.store import Store
+
+Offers = Iterable[str]  # or a dict, whose values describe them
+
+_MOST_IDS = 30
+_USEFUL_STATES = {"retry": "state = 'failed'", "cancel": "state = 'pending'", "ack": "state != 'acknowledged'"}
+
+
+def completion_arguments(parser: Parser) -> None:
+    parser.add_argument("shell", choices=["bash", "zsh", "fish"], help="the shell to print the code for")
+
+
+def completion(args: Args) -> None:
+    from argcomplete.shell_integration import shellcode
+
+    output.write_now(shellcode(["tamq"], use_defaults=False, shell=args.shell))
+
+
+def complete(parser: Parser) -> None:
+    """Answer the shell, and exit."""
+    import argcomplete
+    from argcomplete.lexers import split_line
+
+    (commands,) = (action for action in parser._actions if isinstance(action, argparse._SubParsersAction))
+    for name, command in commands.choices.items():
+        for action in command._actions:
+            if action.choices is None and action.metavar != "FILE":
+                _attach(action, name, _OFFERS.get(str(action.metavar), lambda *_: []))
+    _attach(commands, "start", _repos)
+    _, word, _, before, *_ = split_line(os.environ["COMP_LINE"], int(os.environ["COMP_POINT"]))
+    # As on a real run, a first word that is no command begins the arguments of `start`.
+    if before[1] not in commands.choices if before[1:] else word.startswith("-"):
+        parser = commands.choices["start"]
+        if not before[1:]:
+            parser.add_argument("--version", action="store_true", help="print the version")
+    argcomplete.autocomplete(parser, always_complete_options=False)
+
+
+def _attach(action: argparse.Action, command: str, offers: Callable[[str, str], Offers]) -> None:
+    def completer(prefix: str, **_: Any) -> Offers:
+        with suppress(TamqError, OSError):  # the middle of a command line is no place for an error
+            return offers(command, prefix)
+        return []
+
+    action.completer = completer  # type: ignore[attr-defined]
+
+
+def _repos(command: str, prefix: str) -> Offers:
+    from argcomplete.completers import DirectoriesCompleter
+
+    slugs = {slug: visible(folder) for slug, folder in registry.repos().items() if slug.isprintable()}
+    is_path = command == "start" and (prefix.startswith(".") or os.sep in prefix)
+    return slugs | dict.fromkeys(DirectoriesCompleter()(prefix) if is_path else [], "")
+
+
+def _addresses(command: str, prefix: str) -> Offers:
+    keyword = prefix[:3] if prefix[:3].lower() == "to:" else "To:"
+    return [] if command == "reply" else [f"{keyword}{address}:" for address in suggest.addresses(prefix[3:])]
+
+
+def _ids(command: str, prefix: str) -> Offers:
+    """The newest messages that the command can act on."""
+    condition, values = _USEFUL_STATES.get(command, "1"), []
+    if len(prefix) > len("m-") and prefix.isascii():
+        condition, values = f"{condition} AND id >= ? AND id < ?", [prefix, prefix + "~"]
+    with closing(History(Store())) as history:
+        messages = history.where(condition, values, _MOST_IDS)
+    return {m.id: visible(" ".join(f"{m.sender} -> {m.to}, {m.state}: {m.body[:50]}".split())) for m in messages}
+
+
+_OFFERS = {"REPO": _repos, "ID": _ids, "TEXT": _addresses}
