@@ -45,9 +45,18 @@ def new_id() -> str:
     return "m-" + "".join(ID_LETTERS[byte % len(ID_LETTERS)] for byte in os.urandom(ID_LENGTH))
 
 
+def tidied(text: str) -> str:
+    """Text as a user gives it, with plain line ends and no blank lines after it."""
+    text = text.replace("\r\n", "\n")
+    end = text.find("\n", len(text.rstrip()))
+    return text if end < 0 else text[:end]
+
+
 def text_after_to(text: str) -> str:
     """What follows `To:` in a whole message as a user gives it."""
-    rest = address.addressed(text.replace("\r\n", "\n").lstrip().rstrip("\n"))
+    if "\x1b" in "".join(text.split(":", 2)[:2]):  # coloured output, which is read as a pane would show it
+        text = re.sub(r"\x1b\[[0-9;:]*[mK]", "", text)
+    rest = address.addressed(tidied(text).lstrip())
     if rest is None:
         raise TamqError("a message must start with its address, like 'To:audit-core: please review'")
     return rest

@@ -113,6 +113,7 @@ def _settle(store: Store, overdue: list[Message], settings: Settings) -> None:
 def acknowledge(history: History, message: Message) -> None:
     with history.store.change() as change:
         acknowledge_in(change, history, message)
+    history.catch_up()
 
 
 def acknowledge_in(change: Change, history: History, message: Message, reply: str | None = None) -> None:

@@ -1,5 +1,6 @@
 """How a new message relates to earlier ones: as a repeat, or as a reply. Runs under the store's lock."""
 
+from tamq_hooks.delivery.accept import tidied
 from tamq_hooks.delivery.lifecycle import acknowledge_in
 from tamq_hooks.errors import TamqError
 from tamq_hooks.protocol.message import Message, State
@@ -13,7 +14,7 @@ _MOST_IDS = 200  # looked up in one body
 
 def reply_text(original: Message, body: str) -> str:
     """A draft's text for an answer to `original`."""
-    return f"{original.sender}: " + body.replace("\r\n", "\n").rstrip("\n")
+    return f"{original.sender}: {tidied(body)}"
 
 
 def sent_before(change: Change, history: History, messages: list[Message]) -> dict[str, Message]:
@@ -46,7 +47,7 @@ def add_linked(change: Change, history: History, message: Message, named: list[s
         spool = history.store.spool(message.to)
         spool.write_draft(message)
         files.sync(spool.draft_path(message))
-    message = change.add(message)
+    # In this order, a crash cannot leave an answered message to be delivered again.
     for other in answered:
         acknowledge_in(change, history, other, reply=message.id)
-    return message
+    return change.add(message)

@@ -124,7 +124,9 @@ def rewrite(change: Change, spool: Spool, message: Message) -> None:
 def remove_abandoned_drafts(spool: Spool) -> None:
     """What a sender left when it died before its commit. No id was ever told for these."""
     for path, _ in spool.listing("tmp"):
-        if time.time() - files.version(path)[0] / 1e9 > _ABANDONED_SECONDS and os.path.isfile(path):
+        os.utime(spool.tmp)  # to read the clock that stamped the draft, which on a network disk is not ours
+        age = (files.version(spool.tmp)[0] - files.version(path)[0]) / 1e9
+        if age > _ABANDONED_SECONDS and os.path.isfile(path):
             files.remove(path)
 
 

@@ -103,8 +103,8 @@ class Change:
         if not self._seq:  # the ledger is lost, and the clock may have been turned back as well
             waiting = (entry for repo in store.repos_with_mail() for entry in store.spool(repo).open_entries())
             self._seq = max((entry.seq for entry in waiting), default=0)
-        self._added: list[str] = []
-        self._moved = False
+        self._adds = False
+        self._renames: list[tuple[str, str]] = []
         self._sealed: dict[str, bool] = {}  # each cur/ folder touched, and whether its seal held before
         self.is_recorded = True  # false once the ledger could not take an event
         self.lines: list[bytes] = []
@@ -138,8 +138,8 @@ class Change:
         """Commit a message whose draft is written and synced."""
         message = message._replace(seq=self.next_seq())
         spool = self._store.spool(message.to)
+        self._adds = True
         self.rename(spool.draft_path(message), spool.path(message))
-        self._added.append(spool.path(message))
         self.record_accepted(message)
         self.to_wake.add(message.to)
         return message
@@ -160,7 +160,7 @@ class Change:
     def rename(self, source: str, target: str) -> None:
         self._note_seals(source, target)
         os.rename(source, target)
-        self._moved = True
+        self._renames.append((source, target))
         self.folders.add(os.path.dirname(target))
 
     def remove(self, path: str) -> None:
@@ -189,18 +189,20 @@ class Change:
             with open(self.ledger_fd, "ab", closefd=False) as file:
                 file.write(data)
             self.appended += len(data)
-            self._added.clear()
         except OSError:
             os.ftruncate(self.ledger_fd, self._size + self.appended)
             self.is_recorded = False
             # A new message must be in both places before its id is told. A move stands without its event.
-            if self._added or not self._moved:
+            if self._adds or not self._renames:
                 raise
 
     def take_back(self) -> None:
-        """Undo the new messages that did not reach the ledger."""
-        for path in self._added:
-            files.remove(path)
+        """A change that adds messages is all or nothing, since its caller will say that none was sent."""
+        if self._adds:
+            os.ftruncate(self.ledger_fd, self._size)
+            for source, target in reversed(self._renames):
+                with suppress(FileNotFoundError):
+                    os.rename(target, source)
 
 
 def explain(error: OSError, root: str) -> TamqError:

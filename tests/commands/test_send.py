@@ -34,6 +34,8 @@ def test_the_protocols_commands_run_as_written(world):
     ("text", "body"),
     [
         ("to:b: hi", "hi"),
+        ("To:b: hi \n \n\t\n", "hi "),
+        ("\x1b[1;32mTo:b:\x1b[0m hi\x1b[K", "hi"),
         ("TO: b:hi\n", "hi"),
         ("\ufeff\n  To:b: one\r\ntwo\r\n", "one\ntwo"),
         ("To:b:\none\n\n  two  ", "one\n\n  two  "),

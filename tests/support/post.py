@@ -18,13 +18,13 @@ def send_many(texts, sender="a", to="b"):
     return [message.id for (message,) in accept.accept(store, settings.load(store.root), drafts)]
 
 
-def read(repo="b"):
+def read(repo="b", show=lambda message: None):
     """Consume what waits, as `tamq inbox` does, and return the bodies."""
-    store, shown = Store(), []
+    store = Store()
     chosen = settings.load(store.root)
     with lifecycle.current(store) as history, inbox.claimed(history, repo, chosen) as messages:
-        inbox.hand_over(store, chosen, messages, shown.append)
-    return [message.body for message in shown]
+        inbox.hand_over(store, chosen, messages, show)
+    return [message.body for message in messages]
 
 
 def messages():
