@@ -88,7 +88,7 @@ def _item(event: Event) -> Iterator[str]:
     yield " ".join(words) + (f" ({', '.join(details)})" if details else "")
     if body := event.get("body"):
         # The fence keeps the body from being read as Markdown, and the quote keeps it from being routed.
-        fence = "`" * max(3, 1 + max(map(len, re.findall("`+", body)), default=0))
+        fence = "`" * max(len(run) + 1 for run in ["``", *re.findall("```+", body)])
         yield from (f"  > {line}" for line in (f"{fence}text", *map(visible, body.split("\n")), fence))
 
 

@@ -28,19 +28,20 @@ class RepoStatus(NamedTuple):
 def statuses(history: History, tmux: Tmux) -> list[RepoStatus]:
     store = history.store
     managed, counts = panes.managed(tmux), history.counts()
+    started, with_damage = set(store.repos_with_endpoint()), store.repos_with_damage()
     found = []
-    for repo in sorted({*managed, *counts, *store.repos_with_endpoint(), *store.repos_with_mail()}):
-        endpoint, pane, count = store.endpoint(repo), managed.get(repo), counts.get(repo, {})
-        report = endpoint.report()
-        watched = endpoint.is_watched() and not (pane and pane.dead)
+    for repo in sorted({*managed, *counts, *started, *with_damage}):
+        pane, count = managed.get(repo), counts.get(repo, {})
+        report = store.endpoint(repo).report() if repo in started else Report()
+        watched = repo in started and store.endpoint(repo).is_watched() and not (pane and pane.dead)
         live = watched or bool(pane and not pane.dead)
         pending = count.get(State.PENDING, 0)
         reason = _reason(repo, report if watched else None) if pending else None
         if live and not watched:
             reason = f"its pane is not watched (another plugin may have taken its pipe); `tamq {repo}` repairs it"
         warnings = [report.warning] if watched and report.warning else []
-        if damaged := store.spool(repo).set_aside_paths():
-            warnings.append(f"{len(damaged)} damaged or foreign file(s) set aside in {damaged[0].rpartition('/')[0]}")
+        if repo in with_damage and (damaged := store.spool(repo).set_aside_paths()):
+            warnings.append(f"{len(damaged)} damaged or foreign file(s) set aside in {store.spool(repo).aside}")
         status = RepoStatus(
             repo=repo,
             live=live,

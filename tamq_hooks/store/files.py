@@ -70,10 +70,11 @@ def sync(path: str) -> None:
 
 def version(path: str) -> tuple[int, int, int]:
     """A value that changes whenever the file does."""
-    with suppress(FileNotFoundError):
+    try:
         status = os.stat(path)
-        return status.st_mtime_ns, status.st_size, status.st_ino
-    return 0, 0, 0
+    except FileNotFoundError:
+        return 0, 0, 0
+    return status.st_mtime_ns, status.st_size, status.st_ino
 
 
 @contextmanager

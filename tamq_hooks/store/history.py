@@ -95,9 +95,8 @@ class History(Index):
         limit: int = _EVERYTHING,
     ) -> list[ledger.Event]:
         """The newest matching events, oldest first."""
-        # The + keeps SQLite on the index of ids, which is always the narrower.
-        filters = {"message_id = ?": message_id, f"{'+' if message_id else ''}event = ?": event}
-        rows = self._newest("events", "offset", "offset", repo, filters, limit)
+        table = "events" if message_id is None else "events INDEXED BY event_by_message"  # always the narrowest
+        rows = self._newest(table, "offset", "offset", repo, {"message_id = ?": message_id, "event = ?": event}, limit)
         return [event for event in self._events_at([offset for (offset,) in rows]) if event]
 
     def _newest(

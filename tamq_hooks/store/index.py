@@ -14,7 +14,7 @@ from typing import Any
 from tamq_hooks.store import files, ledger
 from tamq_hooks.store.store import Store
 
-_VERSION = 2
+_VERSION = 3
 _SCHEMA = """
 CREATE TABLE progress(offset INTEGER, last_length INTEGER, last_crc INTEGER);
 INSERT INTO progress VALUES (0, 0, 0);
@@ -29,6 +29,7 @@ CREATE INDEX by_sender ON messages(sender, seq);
 CREATE INDEX by_recipient ON messages(recipient, seq);
 CREATE INDEX by_state ON messages(state, seq);
 CREATE INDEX by_queue ON messages(recipient, state, seq);
+CREATE INDEX by_outbox ON messages(sender, state, seq);
 CREATE INDEX by_due ON messages(due) WHERE due > 0;
 CREATE INDEX by_reply ON messages(reply_to) WHERE reply_to IS NOT NULL;
 CREATE INDEX by_key ON messages(key) WHERE key IS NOT NULL;
@@ -37,6 +38,8 @@ CREATE INDEX event_by_name ON events(event);
 CREATE INDEX event_by_message ON events(message_id) WHERE message_id IS NOT NULL;
 CREATE INDEX event_by_sender ON events(sender);
 CREATE INDEX event_by_recipient ON events(recipient);
+CREATE INDEX named_event_by_sender ON events(sender, event);
+CREATE INDEX named_event_by_recipient ON events(recipient, event);
 CREATE TRIGGER count_new AFTER INSERT ON messages BEGIN INSERT INTO counts VALUES (new.recipient, new.state, 1)
     ON CONFLICT (recipient, state) DO UPDATE SET n = n + 1; END;
 CREATE TRIGGER count_moved AFTER UPDATE OF state ON messages WHEN old.state != new.state BEGIN UPDATE counts

@@ -39,7 +39,7 @@ class Spool:
         self.repo = repo
         name = folder_name(repo)
         self.folder = f"{root}/spool/{name}"
-        self.tmp, self.new, self.cur = (f"{self.folder}/{part}" for part in ("tmp", "new", "cur"))
+        self.tmp, self.new, self.cur = f"{self.folder}/tmp", f"{self.folder}/new", f"{self.folder}/cur"
         self.claim_lock = f"{self.folder}/claim.lock"  # held by whoever is handing out this repo's mail
         self.aside = f"{root}/damaged/{name}"
 

@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Any
 
 from tamq_hooks.errors import TamqError
@@ -38,6 +39,9 @@ class Store:
 
     def repos_with_endpoint(self) -> list[str]:
         return _slugs_in(f"{self.root}/run/repos")
+
+    def repos_with_damage(self) -> list[str]:
+        return _slugs_in(f"{self.root}/damaged")
 
     def watched_repos(self) -> list[str]:
         return [repo for repo in self.repos_with_endpoint() if self.endpoint(repo).is_watched()]
@@ -220,9 +224,16 @@ def explain(error: OSError, root: str) -> TamqError:
 
 
 def _slugs_in(folder: str) -> list[str]:
-    slugs = []
-    for name in files.names(folder):
-        with suppress(ValueError):
-            if folder_name(slug := slug_of(name)) == name and os.path.isdir(f"{folder}/{name}"):
-                slugs.append(slug)
-    return sorted(slugs)
+    with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
+        return sorted(filter(None, (_slug_named(entry.name) for entry in entries if entry.is_dir())))
+    return []
+
+
+@cache
+def _slug_named(name: str) -> str | None:
+    """None for a folder that TAMQ did not make."""
+    if name.isascii() and name.islower() and name.replace("-", "").isalnum():  # as most are
+        return name
+    with suppress(ValueError):
+        return slug if folder_name(slug := slug_of(name)) == name else None
+    return None
