@@ -103,9 +103,9 @@ class Aider(Agent):
         """A model can write `#### ` lines too, so a prompt counts only if the log of typed input has it."""
         if self.inside != "prompt":
             return []
-        lines = [line[5:].rstrip() for line in self.block]
+        lines = [line[5:].removesuffix(_OWN_END) for line in self.block]
         self.block, self.inside = [], ""
-        entry = "".join(f"+{line}\n" for line in lines)
+        entry = "".join(f"+{line.rstrip()}\n" for line in lines)
         with suppress(FileNotFoundError), open(self.typed_log, "rb") as file:
             file.seek(max(file.seek(0, os.SEEK_END) - len(entry.encode()) - (1 << 17), 0))
             logged = "".join(f"{line.rstrip()}\n" for line in file.read().decode(errors="replace").split("\n"))

@@ -98,9 +98,20 @@ class Agent:
         """Whether a draft is the pasted `text`, whole and with nothing typed around it."""
         if re.fullmatch(self.placeholder, composer.text.strip()):
             return True
-        shown, pasted = _visible(composer.text), _visible(text)
-        # A tall draft scrolls, and only its end is left to compare.
-        return shown == pasted or (composer.scrolled and shown != "" and pasted.endswith(shown))
+        rows = [row for row in map(_visible, composer.text.split("\n")) if row]
+        shown, pasted = "".join(rows), _visible(text)
+        if not rows or not (composer.scrolled or pasted.startswith(rows[0])):
+            return False
+        if text.isascii() and "\t" not in text:
+            return pasted.endswith(shown) if composer.scrolled else shown == pasted
+        # Agents misjudge the width of tabs and wide characters, and then the end of a row goes undrawn.
+        end = len(pasted)
+        for row in reversed(rows):
+            start = pasted.rfind(row, 0, end)
+            if start < 0 or end - start - len(row) > _UNDRAWN:
+                return False
+            end = start
+        return True
 
     def escape(self, text: str) -> str:
         """The smallest visible change that keeps `text` from attaching a file or running anything."""
@@ -124,10 +135,11 @@ class Agent:
             self.warning = f"{self.name} has been working, but no reply was found in its transcript"
 
 
+_UNDRAWN = 60  # characters
 # Start-up can look busy, and a transcript can be written a moment after the screen is.
 _A_TURN = [Showing.EMPTY, Showing.BUSY, Showing.EMPTY, Showing.EMPTY]
 
 
 def _visible(text: str) -> str:
-    """Without what wrapping adds, and the joiners, marks and emoji that terminals disagree about."""
-    return re.sub(r"[^\w!-~]+", "", text)
+    """Without spacing, tabs drawn as ^I, and the joiners, marks and emoji that terminals disagree about."""
+    return re.sub(r"\^I|[^\w!-~]+", "", text)

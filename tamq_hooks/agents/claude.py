@@ -76,7 +76,9 @@ class Claude(Agent):
         rows = screen.rows()
         if state.get("status") == "waiting" or screen.title.endswith("claude agents"):
             return Composer(Showing.DIALOG)
-        top = drafts.row_above(rows, screen.cursor_y, r"[❯!](\s|$)")
+        top = drafts.row_above(rows, screen.cursor_y, r"[❯!](\s|$)|─+ ↑ \d+ more")
+        scrolled = top is not None and rows[top].startswith("─")
+        top = top and top + scrolled
         end = len(rows) if top is None else drafts.end_of_draft(rows, top, 2)
         if not top or end == len(rows) or not all(drafts.RULE.fullmatch(rows[row]) for row in (top - 1, end)):
             chosen = rows[screen.cursor_y].lstrip().startswith("❯")
@@ -89,7 +91,7 @@ class Claude(Agent):
         if rows[top].startswith("!"):
             return Composer(Showing.DRAFT, "!" + text)
         if text or (screen.cursor_x, screen.cursor_y, end) != (2, top, top + 1):
-            return Composer(Showing.DRAFT, text, scrolled=end - top >= 3 and end - top >= len(rows) // 2 - 6)
+            return Composer(Showing.DRAFT, text, scrolled)
         return Composer(Showing.EMPTY)
 
 

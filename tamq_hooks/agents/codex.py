@@ -99,7 +99,8 @@ class Codex(SharedFolderAgent):
             return Composer(Showing.DRAFT, "!" + text)
         if text or (screen.cursor_x, screen.cursor_y) != (2, top):
             return Composer(Showing.DRAFT, text, scrolled=end - top >= min(len(rows) // 3, 8))
-        return Composer(Showing.EMPTY if footer.strip("─\n") else Showing.UNKNOWN)
+        # While it starts it draws a composer with no status under it, and ignores Tab.
+        return Composer(Showing.UNKNOWN if footer.strip("─ \n") in ("", "? for shortcuts") else Showing.EMPTY)
 
 
 AGENT = Codex

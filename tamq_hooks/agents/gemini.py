@@ -11,6 +11,7 @@ from tamq_hooks.agents.common.ownership import Entry, SharedFolderAgent
 from tamq_hooks.terminal.screen import Screen
 
 REPLAY = 0.3  # seconds within which a replayed prompt is followed by the reply that gives it away
+_PLACEHOLDERS = ("  Type your message", "  Press 'Esc' for NORMAL mode")
 _CONTEXT = ("<session_context>", "<state_snapshot>", "<hook_context>", "System: ")
 
 
@@ -64,6 +65,7 @@ class Gemini(SharedFolderAgent):
         self.chats: dict[str, Chat] = {}
         self.scanned = self.since
         self.next_scan = 0.0
+        self.first_drawn = 0.0
 
     def entries(self) -> list[Entry]:
         now = time.time()
@@ -106,19 +108,26 @@ class Gemini(SharedFolderAgent):
         above = range(top - 1, max(top - 6, -1), -1) if top else ()
         rule = next((row for row in above if drafts.RULE.fullmatch(rows[row])), None)
         if top is None or rule is None or screen.cursor_x < 3:
-            boxed = any(row.startswith("╰") for row in rows[max(screen.cursor_y - 3, 0) :])
+            boxed = any(row.lstrip().startswith("╰") for row in rows[max(screen.cursor_y - 3, 0) :])
             return Composer(Showing.DIALOG if boxed else Showing.UNKNOWN)
         status = "\n".join(rows[max(rule - 2, 0) : top])
         if screen.title.startswith(("✦", "⏲")) or re.search(r"(?m)^ [⠀-⣿] ", status):
             return Composer(Showing.BUSY)
-        end = drafts.end_of_draft(rows, top, 3)
+        end = next((y for y in range(screen.cursor_y + 1, len(rows)) if not rows[y].startswith("   ")), len(rows))
         text = drafts.typed(screen, top, end, 3)
         if rows[top].startswith(" !"):
             return Composer(Showing.DRAFT, "!" + text)
         # The placeholder is grey rather than dim, so it is known by its words.
-        if rows[top].startswith("  Type your message", 3) and (screen.cursor_x, screen.cursor_y) == (3, top):
-            return Composer(Showing.EMPTY)
+        if rows[top].startswith(_PLACEHOLDERS, 3) and (screen.cursor_x, screen.cursor_y) == (3, top):
+            return Composer(Showing.BUSY if self._resuming(rows[:rule]) else Showing.EMPTY)
         return Composer(Showing.DRAFT, text, scrolled=end - top >= 10)
+
+    def _resuming(self, rows: list[str]) -> bool:
+        """Its composer comes before the resumed history, and a prompt given then is left out of the conversation."""
+        if self.replied or not {"-r", "--resume"} & {argument.partition("=")[0] for argument in self.arguments}:
+            return False
+        self.first_drawn = self.first_drawn or time.time()
+        return time.time() - self.first_drawn < 5 and not any(row.startswith("✦ ") for row in rows)
 
 
 AGENT = Gemini

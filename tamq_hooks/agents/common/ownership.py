@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from tamq_hooks.agents.base import Agent, Kind, Record, Showing
+from tamq_hooks.agents.base import Agent, Composer, Kind, Record, Showing
 from tamq_hooks.agents.common import launch
 from tamq_hooks.terminal.screen import Screen
 
@@ -30,12 +30,12 @@ def letters(text: str) -> str:
 
 
 def samples(record: Record) -> set[str]:
-    """Its start and its end: either may be what is on the screen."""
+    """The pieces of a text to look for. A reply's are from its end, which is drawn only as it is recorded."""
     if record.kind is Kind.PROMPT:
         whole = letters(record.text)
         return {whole[:SAMPLE], whole[-SAMPLE:]} - {""}
     whole = letters(re.sub(r"(?m)^ *```.*", "", record.text))
-    return {whole[:SAMPLE], whole[-SAMPLE:], whole[-SAMPLE // 3 :]} - {""}
+    return {whole[-SAMPLE:], whole[-SAMPLE // 6 :]} - {""}
 
 
 class SharedFolderAgent(Agent):
@@ -44,8 +44,12 @@ class SharedFolderAgent(Agent):
     def prepare(self) -> None:
         self.mine: list[str] = []  # the conversations whose latest turn began here, newest last
         self.held: dict[str, list[Entry]] = {}
+        self.claimed: dict[str, float] = {}  # when the text of a held conversation appeared on the screen
+        self.tied: set[str] = set()  # what several of them said: only a reply can still tell them apart
+        self.strangers: list[str] = []  # conversations whose latest prompt never did
         self.recent: list[tuple[str, str]] = []  # (conversation, sample) of this pane's latest texts
         self.company = (0.0, False)  # when the other processes were last searched, and whether one was found
+        self.pasted = ""  # the end of what TAMQ last put in the composer, which may scroll off at once
         self.reads = 0
 
     def entries(self) -> list[Entry]:
@@ -58,6 +62,10 @@ class SharedFolderAgent(Agent):
     def is_rival(self, other: Agent) -> bool:
         return other.folder == self.folder
 
+    def shows_paste(self, composer: Composer, text: str) -> bool:
+        self.pasted = letters(text)[-SAMPLE:]
+        return super().shows_paste(composer, text)
+
     def records(self, look: Callable[[], Screen]) -> list[Record]:
         found: list[Record] = []
         for entry in self.entries():
@@ -66,8 +74,12 @@ class SharedFolderAgent(Agent):
                 found += self._take([entry])
             else:  # every prompt is checked: a conversation can be resumed in another terminal
                 self.held.setdefault(name, []).append(entry)
+                if entry.record.kind is Kind.PROMPT and name in self.strangers:
+                    self.strangers.remove(name)
         if self.held:
-            found += self._judge(self._page(look()))
+            found += self._judge(f"{self._page(look())} {self.pasted}")
+        else:
+            self.tied.clear()
         self.reads += 1
         return found
 
@@ -90,14 +102,20 @@ class SharedFolderAgent(Agent):
                 found += self._take(self.held.pop(name))
 
         claims = [name for name in self.held if name not in self.mine and self._claims(name, page, now)]
+        self.claimed = {name: self.claimed.get(name, now) for name in claims}
         if len(claims) > 1:
             self._doubt()
-        elif claims and (now - self.held[claims[0]][0].time > HEAD_START or self._alone()):
+            self.claimed = {}
+            shown = [sample for name in claims for sample in set(self._shown(self.held[name], page))]
+            self.tied = {sample for sample in shown if shown.count(sample) > 1} | self.tied
+        elif claims and (now - self.claimed[claims[0]] > HEAD_START or self._alone()):
             found += self._take(self.held.pop(claims[0]))
 
         for name, entries in list(self.held.items()):
-            if now - entries[-1].time > FRESH:
+            if now - entries[-1].time > FRESH and name not in self.claimed:
                 del self.held[name]
+                if entries[0].record.kind is Kind.PROMPT and not self._shown(entries[:1], page):
+                    self.strangers = [*self.strangers[-15:], name]
                 if name in self.mine:
                     self.mine.remove(name)
                     self._doubt()
@@ -106,16 +124,24 @@ class SharedFolderAgent(Agent):
     def _claims(self, name: str, page: str, now: float) -> bool:
         """Whether the screen says that a conversation which was not this pane's has become so."""
         entries = self.held[name]
-        fresh = [entry for entry in entries if now - entry.time < FRESH or not self.reads]
+        fresh = [entry for entry in entries if self.claimed.get(name, now) - entry.time < FRESH or not self.reads]
         if not fresh:  # the watcher was held up, or this is what a neighbour did while the pane was quiet
             replies = [entry for entry in entries if entry.record.kind is Kind.REPLY]
             return self._telling(name, self._shown(replies[-1:], page)) and self._alone()
-        shown = self._shown(fresh, page)
-        if not shown or self._telling(name, shown) or self._alone():
+        shown = [sample for sample in self._shown(fresh, page) if sample not in self.tied]
+        if not shown or self._alone():
             return bool(shown)
-        if not self.mine and any(entry.record.kind is Kind.REPLY for entry in fresh):
+        prompts = [entry for entry in fresh if entry.record.kind is Kind.PROMPT]
+        if prompts and not self._shown(prompts[-1:], page):
+            # Only a reply too long for the screen can have pushed its prompt off it.
+            reply = letters(fresh[-1].record.text)
+            if fresh[-1] is prompts[-1] or reply[:SAMPLE] in page:
+                return False
+        if name in self.strangers:
+            return False
+        if not self._telling(name, shown) and not self.mine and fresh[-1].record.kind is Kind.REPLY:
             self._doubt()
-        return False
+        return self._telling(name, shown)
 
     def _shown(self, entries: list[Entry], page: str) -> list[str]:
         return [sample for entry in entries for sample in samples(entry.record) if sample in page]
@@ -136,6 +162,8 @@ class SharedFolderAgent(Agent):
 
     def _take(self, entries: list[Entry]) -> list[Record]:
         name = entries[0].conversation
+        if any(self.pasted in samples(entry.record) for entry in entries):
+            self.pasted = ""
         self.mine = [*(other for other in self.mine[-3:] if other != name), name]
         self.recent = [*self.recent, *((name, sample) for entry in entries for sample in samples(entry.record))][-24:]
         return [entry.record for entry in entries]

@@ -1,0 +1,221 @@
+"""Each agent's transcript, as recorded from the real program.
+
+Every recording holds a reply with reasoning, an approved command, an interrupted reply and, where the
+agent has them, a sub-agent, a compaction and a fork.
+"""
+
+import json
+import pickle
+import shutil
+import subprocess
+import sys
+import time
+from datetime import UTC, datetime
+
+import pytest
+
+from tamq_hooks.agents import recognise
+from tamq_hooks.agents.base import Kind
+from tamq_hooks.agents.common import files
+from tamq_hooks.terminal import process as processes
+from tamq_hooks.terminal.screen import Screen
+from tests.agents import recordings
+from tests.agents.recordings import append
+
+AGENTS = ["codex", "claude", "gemini", "opencode", "aider"]
+BY_SCREEN = ["codex", "gemini", "opencode"]
+ALPHA = "To:x: ALPHA `__init__.py` a*b*c\n> quoted\n#### head\n\nAfter."
+USAGE = "> Tokens: 2.3k sent, 22 received.  \n"
+
+
+def conversation(name):
+    """Prompts are marked with a `>`."""
+    tool = ["To:x: PRETOOL\n\n\n```bash\ntouch mk\n```"] if name == "aider" else ["To:x: PRETOOL", "To:x: POSTTOOL"]
+    delegation = {"aider": [], "claude": [">delegate claude", "Delegated.", "Noted."]}
+    middle = delegation.get(name, [f">delegate {name}", "Delegated."])
+    start = [">say alpha\nsecond line", ALPHA, ">To:x: operator beta", *tool, ">say slow"]
+    return [*start, *middle, ">say alpha once more", ALPHA]
+
+
+class Pane:
+    """An idle process with an agent's name, folder and HOME, and a clock that the test winds."""
+
+    def __init__(self, name, root, monkeypatch):
+        self.name, self.home, self.folder = name, root / "home", root.resolve() / "repo"
+        self.folder.mkdir()
+        self.children = []
+        self.process = self.spawn()
+        self.writes = recordings.writes(name, self.home, self.folder, self.process.pid)
+        self.now = self.writes[0][0] - 0.5
+        self.screen = Screen("\n".join(text.lstrip(">") for text in conversation(name)), 0, 0, False, "", 80)
+        monkeypatch.setattr(time, "time", lambda: self.now)
+        monkeypatch.setattr(files, "changed", lambda path: self.now)
+        self.attach()
+
+    def spawn(self):
+        script = self.home / self.name
+        append(script, "" if script.exists() else "print(flush=True); input()")
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "start_new_session": True}
+        child = subprocess.Popen([sys.executable, script], cwd=self.folder, env={"HOME": str(self.home)}, **pipes)
+        self.children.append(child)
+        child.stdout.readline()
+        return processes.family(child.pid)[0]
+
+    def attach(self):
+        self.agent = recognise([self.process])[0](self.process, self.now)
+        self.read()
+
+    def read(self):
+        records = self.agent.read(lambda: self.screen)
+        self.agent = pickle.loads(pickle.dumps(self.agent))
+        return [">" * (record.kind is Kind.PROMPT) + record.text.strip() for record in records]
+
+    def play(self, writes=None, reading=True):
+        found = []
+        for when, write in self.writes if writes is None else writes:
+            while reading and self.now + 0.4 < when:
+                self.now += 0.4
+                found += self.read()
+            self.now = when + 0.002
+            write()
+            found += self.read() if reading else []
+        self.now += 1
+        return found + (self.read() if reading else [])
+
+    def transcripts(self):
+        return [*self.home.rglob("*.jsonl"), *self.home.rglob("*.db")]
+
+
+@pytest.fixture
+def pane(name, tmp_path, monkeypatch):
+    pane = Pane(name, tmp_path, monkeypatch)
+    yield pane
+    for child in pane.children:
+        child.kill()
+        child.communicate()
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_the_conversation_is_read_once_and_nothing_else_is(name, pane):
+    assert pane.play() == conversation(name)
+    assert pane.agent.warning is None
+    assert len(pickle.dumps(pane.agent)) < 8000
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_the_past_sends_nothing(name, pane):
+    pane.play(reading=False)
+    pane.now += 2
+    pane.agent = recognise([pane.process])[0](pane.process, pane.now)
+    assert pane.read() + pane.read() == []
+    assert pane.agent.warning is None
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_a_watcher_can_join_half_way(name, pane):
+    half = len(pane.writes) // 2
+    pane.play(pane.writes[:half], reading=False)
+    pane.now = max(pane.writes[half][0] - 0.001, pane.now if name == "aider" else 0) + 2 * (name == "aider")
+    pane.attach()
+    found = pane.play(pane.writes[half:])
+    assert 2 <= len(found) < len(conversation(name))
+    assert found == conversation(name)[-len(found) :]
+
+
+@pytest.mark.parametrize("name", BY_SCREEN)
+@pytest.mark.parametrize("visible", [True, False])
+def test_a_neighbours_conversation_is_not_this_panes(name, pane, visible):
+    if visible:
+        pane.spawn()
+    pane.screen = recordings.screen(f"{name}-idle")
+    assert pane.play() == []
+    assert pane.agent.warning is None
+
+
+@pytest.mark.parametrize("name", BY_SCREEN)
+def test_a_neighbour_does_not_hide_this_panes_conversation(name, pane):
+    pane.spawn()
+    assert pane.play() == conversation(name)
+
+
+@pytest.mark.parametrize("name", ["gemini"])
+def test_twins_send_nothing_and_say_so(name, pane):
+    pane.spawn()
+    pane.play(pane.writes[:8], reading=False)
+    (chat,) = pane.transcripts()
+    shutil.copy(chat, chat.with_name("session-twin.jsonl"))
+    found = []
+    for _ in range(20):
+        found += pane.read()
+        pane.now += 0.5
+    assert found == []
+    assert "cannot tell" in pane.agent.warning
+
+
+@pytest.mark.parametrize("name", AGENTS[:4])
+def test_an_unreadable_transcript_is_a_warning(name, pane):
+    pane.play()
+    for path in pane.transcripts():
+        path.write_text("x" * 5000) if name == "opencode" else append(path, "[not json\n")
+    assert pane.read() == []
+    assert "cannot read" in pane.agent.warning
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_a_turn_that_leaves_no_record_is_a_warning(name, pane):
+    for state in ("idle", "busy", "idle", "idle"):
+        assert pane.agent.warning is None
+        pane.screen, pane.now = recordings.screen(f"{name}-{state}"), pane.now + 0.4
+        pane.read()
+    assert "no reply was found" in pane.agent.warning
+
+
+def test_a_long_history_is_skipped_and_half_a_line_waits(tmp_path):
+    def line(when):
+        stamp = datetime.fromtimestamp(when, UTC).isoformat().replace("+00:00", "Z")
+        return json.dumps({"timestamp": stamp, "text": "x" * 1000}) + "\n"
+
+    path = tmp_path / "long.jsonl"
+    append(path, line(100) * 5000 + line(300) * 200 + line(400)[:50])
+    tail = files.Tail(str(path), 200)
+    lines = list(tail.lines())
+    assert lines.count(line(300).encode()) == 200
+    assert len(lines) < 600
+    append(path, line(400)[50:])
+    assert list(tail.lines()) == [line(400).encode()]
+
+
+@pytest.mark.parametrize("name", ["aider"])
+class TestAider:
+    def says(self, pane, text):
+        append(pane.folder / ".aider.chat.history.md", text)
+        return pane.read()
+
+    def test_two_in_one_repo_send_nothing_until_one_leaves(self, pane):
+        pane.spawn()
+        assert pane.play() == []
+        assert "another aider" in pane.agent.warning
+        pane.children[1].kill()
+        pane.children[1].wait()
+        assert self.says(pane, f"\nTo:x: its last words\n\n{USAGE}") == []
+        assert pane.agent.warning is None
+        assert self.says(pane, f"\nTo:x: mine\n\n{USAGE}") == ["To:x: mine"]
+
+    def test_one_that_came_and_went_sends_nothing(self, pane):
+        pane.play()
+        assert self.says(pane, f"\n# aider chat started at 2030-01-01 00:00:00\n\n\nTo:x: theirs\n\n{USAGE}") == []
+
+    @pytest.mark.parametrize(
+        ("text", "found"),
+        [
+            (f"\n#### Cmd: mode=trigger  \n\nDone.\n\n{USAGE}", ["Done."]),
+            (f"> diff --git\n\nTo:x: shown\nend  \n\nDone.\n\n{USAGE}", ["Done."]),
+            (f"\nTo:x: cut\n\n> Overloaded  \n> Retrying in 0.2 seconds...  \n\nDone.\n\n{USAGE}", ["Done."]),
+            (f"\n> You asked\n\nTo:x: hi  \nmore\n\n{USAGE}", ["> You asked\n\nTo:x: hi  \nmore"]),
+            (f"\n<think>\nTo:x: hmm\n</think>\n\nDone.\n\n{USAGE}", ["Done."]),
+        ],
+        ids=["a forged prompt", "a long notice", "a retry", "a quotation", "reasoning"],
+    )
+    def test_look_alikes(self, pane, text, found):
+        pane.play()
+        assert self.says(pane, text) == found
