@@ -77,6 +77,16 @@ class Codex(SharedFolderAgent):
                 self.cannot_read(error)
         return found
 
+    def escape(self, text: str) -> str:
+        """`$name` attaches the skill of that name, even after a backslash. Other dollar signs are left alone."""
+        if "$" not in text:
+            return text
+        homes = [self.root, f"{self.home('HOME', '')}/.agents", f"{self.folder}/.agents", f"{self.folder}/.codex"]
+        folders = [*(f"{home}/skills" for home in homes), f"{self.root}/skills/.system"]
+        skills = [re.escape(name) for folder in filter(os.path.isdir, folders) for name in files.names(folder)]
+        link = r"[^]\s]+\]\("
+        return re.sub(rf"\$(?={'|'.join([link, *skills])})", r"$\\", text)
+
     def composer(self, screen: Screen) -> Composer:
         rows = screen.rows()
         if not screen.cursor_visible:

@@ -170,6 +170,12 @@ def test_a_turn_that_leaves_no_record_is_a_warning(name, pane):
     assert "no reply was found" in pane.agent.warning
 
 
+@pytest.mark.parametrize("name", ["codex"])
+def test_only_the_names_of_installed_skills_are_escaped(name, pane):
+    append(pane.home / ".codex/skills/deploy/SKILL.md", "")
+    assert pane.agent.escape("$deploy [$x](y) $HOME $5") == r"$\deploy [$\x](y) $HOME $5"
+
+
 def test_a_long_history_is_skipped_and_half_a_line_waits(tmp_path):
     def line(when):
         stamp = datetime.fromtimestamp(when, UTC).isoformat().replace("+00:00", "Z")
