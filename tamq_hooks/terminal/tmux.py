@@ -64,10 +64,15 @@ class Tmux:
     def version(self) -> str:
         """Raises TmuxError if tmux is missing or too old."""
         name = self.run(["-V"]).strip()
-        match = re.search(r"(\d+)\.(\d+)", name)
-        if match and (int(match[1]), int(match[2])) < OLDEST:
+        if version_number(name) < OLDEST:
             raise TmuxError(f"{name} is too old; {INSTALL_HINT}")
         return name
+
+
+def version_number(name: str) -> tuple[int, int]:
+    """A build from master has no number, and counts as the newest."""
+    match = re.search(r"(\d+)\.(\d+)", name)
+    return (int(match[1]), int(match[2])) if match else (99, 0)
 
 
 def script(*commands: Command) -> str:

@@ -1,0 +1,91 @@
+"""What pipe-pane runs: python -m tamq_hooks.handlers.watch TMUX REPO SOCKET PANE
+
+It forks. The child is the watcher; the parent only waits, and forks again if the child dies. If the
+parent dies, the child takes its place. Either way the pipe stays open, so no output is missed.
+"""
+
+import gc
+import os
+import signal
+import sys
+import time
+from contextlib import ExitStack, suppress
+
+from tamq_hooks.errors import TamqError
+from tamq_hooks.pane.watcher import Watcher
+from tamq_hooks.store import files
+from tamq_hooks.store.store import Store
+from tamq_hooks.terminal.journal import Journal
+from tamq_hooks.terminal.pane import PaneControl
+from tamq_hooks.terminal.tmux import Tmux, TmuxError
+
+_MOST_CRASHES = 8  # in quick succession
+_HANDOVER_SECONDS = 10
+
+
+def main(program: str, repo: str, socket: str, pane: str) -> None:
+    os.chdir("/")
+    store = Store()
+    folder = store.endpoint(repo).folder
+    files.make_folder(folder)
+    with ExitStack() as stack:
+        if not _take_lock(stack, store.endpoint(repo).watcher_lock):
+            return
+        journal = Journal()
+        gc.freeze()  # so that the collector does not touch, and thereby copy, the pages that both share
+        crashes, last_crash = 0, 0.0
+        while crashes < _MOST_CRASHES:
+            lifeline, held_by_parent = os.pipe()
+            child = os.fork()
+            if not child:
+                os.close(held_by_parent)
+                _watch(store, repo, Tmux(socket, program), pane, journal, lifeline)
+                os.close(lifeline)
+                continue
+            os.close(lifeline)
+            code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+            os.close(held_by_parent)
+            if code == 0:
+                return
+            if code > 0 or -code in (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS):
+                crashes, last_crash = crashes + 1 if time.monotonic() - last_crash < 10 else 1, time.monotonic()
+                if crashes > 1:  # what it had read may be the cause
+                    journal.reset()
+                    time.sleep(0.1 * crashes)
+
+
+def _take_lock(stack: ExitStack, path: str) -> bool:
+    """One watcher a repo. The one before may still be finishing."""
+    end = time.monotonic() + _HANDOVER_SECONDS
+    while time.monotonic() < end:
+        with suppress(BlockingIOError):
+            stack.enter_context(files.locked(path, wait=False))
+            return True
+        time.sleep(0.01)
+    return False
+
+
+def _watch(store: Store, repo: str, tmux: Tmux, pane: str, journal: Journal, lifeline: int) -> None:
+    """Ends the process, unless its supervisor has died."""
+    folder = store.endpoint(repo).folder
+    try:
+        # The tmux clients inherit this lock, so a paste that a killed watcher began is over before we look.
+        with files.locked(f"{folder}/paste.lock") as lock:
+            tmux.keep_fds = (lock,)
+            if not Watcher(store, repo, PaneControl(tmux, pane), journal).run(lifeline):
+                return
+    except TmuxError:
+        pass  # the pane or its server is gone
+    except Exception:
+        import traceback
+
+        with suppress(OSError):
+            files.write(f"{folder}/crash.log", traceback.format_exc().encode())
+        os._exit(1)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    with suppress(TamqError):
+        main(*sys.argv[1:])
+    os._exit(0)

@@ -1,0 +1,69 @@
+"""Reads the input line of a program that takes keys one by one and is no known agent."""
+
+import re
+
+from tamq_hooks.agents.base import Composer, Showing
+from tamq_hooks.protocol import prompts
+from tamq_hooks.terminal.screen import Screen
+
+_FRAME = " \xa0│┃║|"
+_PROMPT = re.compile(r".{0,60}?(?:[$#%>❯➜λ»›→:\])](?=\s|$)|^[>❯›])")
+_PASTED = re.compile(r"\[past(?:e|ed)\b[^\]]*\]\s*$", re.IGNORECASE)
+
+
+class AnyProgram:
+    """Stands in for an agent's module. All that it goes by is the row that the cursor is in."""
+
+    submit_key = b"\r"
+
+    def __init__(self, name: str, pid: int) -> None:
+        self.name = name
+        self.pid = pid
+        self.settle = 0.2  # programs that take a burst of keys for a paste want a pause before Enter
+        self.resting_row: str | None = None  # the cursor's row when it was known to hold no input
+        self._before = Screen("", 0, 0, False, "", 0)
+
+    def composer(self, screen: Screen) -> Composer:
+        rows = [row.strip(_FRAME) for row in screen.typed_rows()] + [""]
+        row = rows[screen.cursor_y]
+        prompt = _PROMPT.match(row)
+        if prompts.is_menu(row) or prompts.is_question(row):
+            return Composer(Showing.DIALOG)
+        # Whatever stands above an empty prompt is past output, even if it reads like a dialog.
+        if not (prompt and prompt.end() == len(row)):
+            near = [text for text in rows[: screen.cursor_y + 6] if text][-6:]
+            above = [text for text in rows[: screen.cursor_y] if text][-1:]
+            is_ours = any("From:" in text for text in near)
+            if any(map(prompts.is_menu, near)) or (not row and not is_ours and any(map(prompts.is_question, above))):
+                return Composer(Showing.DIALOG, _up_to_cursor(screen))
+            has_prompt = bool(self.resting_row)
+            if row != self.resting_row and (row or has_prompt or screen.cursor_x):
+                return Composer(Showing.DRAFT, _up_to_cursor(screen))
+        self.resting_row, self._before = row, screen
+        return Composer(Showing.EMPTY)
+
+    def holds_paste(self, screen: Screen, text: str) -> bool:
+        """Whether Enter would go to `text`: it ends at the cursor, or the program draws no input at all."""
+        shown = _letters(before := _up_to_cursor(screen))
+        if shown and shown.endswith(_letters(text)[-min(len(shown), 12) :]):
+            return True
+        if _PASTED.search(before):
+            return not any(map(prompts.is_menu, screen.rows()[screen.cursor_y :]))
+        return screen == self._before
+
+    def draws_input(self, screen: Screen) -> bool:
+        return screen != self._before
+
+    def escape(self, text: str) -> str:
+        return text
+
+
+def _up_to_cursor(screen: Screen) -> str:
+    rows = [row.strip(_FRAME) for row in screen.typed_rows()] + [""]
+    # A cursor at the very start of a row may have got there by wrapping, or else a dialog left it there.
+    wrapped = screen.cursor_y and len(rows[screen.cursor_y - 1]) >= screen.width - 6
+    return "".join(rows[screen.cursor_y - bool(wrapped) : screen.cursor_y + 1])
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"\^I|[^\w!-~]+", "", text)

@@ -1,0 +1,195 @@
+"""The one door out: takes a repo's mail in order and decides, from the mode and the occupant, what to do with it."""
+
+import re
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from tamq_hooks.delivery import lifecycle
+from tamq_hooks.pane import to_lines
+from tamq_hooks.pane.claim import Claim, Overtaken
+from tamq_hooks.pane.occupant import Kind, Occupant
+from tamq_hooks.pane.queue import Queue
+from tamq_hooks.pane.to_composer import Composing
+from tamq_hooks.pane.watched import Held, WatchedPane
+from tamq_hooks.protocol.envelope import envelope
+from tamq_hooks.protocol.message import Message, Mode, Policy
+from tamq_hooks.protocol.text import line_text
+from tamq_hooks.store import files
+from tamq_hooks.store.settings import Settings
+from tamq_hooks.store.store import Store
+from tamq_hooks.terminal import process
+from tamq_hooks.terminal.pane import Blocked
+
+_BATCH = 200  # messages printed in one write
+_MOST_NOTES_IN_A_ROW = 3  # an agent that keeps making the same mistake is not told for ever
+
+
+class Deliverer:
+    def __init__(
+        self, pane: WatchedPane, store: Store, queue: Queue, composing: Composing, settings: Callable[[], Settings]
+    ) -> None:
+        self.pane, self.store, self.queue, self.composing, self.settings = pane, store, queue, composing, settings
+        self.claims_are_ours = True  # False if the last watcher of this repo had another pane
+        self.claims_are_older = False  # True if it had this pane, but another pipe
+        self._told: set[tuple[str, str]] = set()  # (message id, reason) already in the ledger
+        self._announced = 0
+
+    @property
+    def mode(self) -> Mode:
+        return Mode(self.pane.control.info.mode)
+
+    def step(self) -> bool:
+        """Deliver the next message or batch. Returns whether there may be more; raises Held if it must wait."""
+        spool = self.store.spool(self.pane.repo)
+        with ExitStack() as stack:
+            if not self.queue.has_claimed():
+                self.claims_are_ours, self.claims_are_older = True, False
+            if not self.queue.has_work():
+                return self._tell_agent()
+            try:
+                stack.enter_context(files.locked(spool.claim_lock, wait=False))
+            except BlockingIOError:
+                raise Held("`tamq inbox` is reading it", poll=True) from None
+            if claimed := self.queue.claimed():
+                return self._recover(claimed)
+            if self.mode is Mode.INBOX or not (messages := self.queue.next(1)):
+                return False
+            return self._attempt(messages)
+
+    def _claim(self, messages: list[Message]) -> Claim:
+        return Claim(self.store, self.settings(), self.mode, Policy(self.pane.control.info.policy), messages)
+
+    def _attempt(self, messages: list[Message]) -> bool:
+        try:
+            try:
+                self._deliver(self._claim(messages))
+            except Blocked as blocked:
+                raise Held(f"the pane {blocked}", poll=True) from None
+        except Held as held:
+            self._record_hold(messages[0], held.reason)
+            raise
+        except Overtaken:
+            self.queue.changed()
+        self._told.clear()
+        return True
+
+    def _deliver(self, claim: Claim) -> None:
+        pane = self.pane
+        pane.pump()
+        occupant = pane.occupant()
+        if occupant.kind is Kind.NOTHING:
+            raise Held(f"the pane is dead; `tamq {pane.repo}` revives it", poll=True)
+        if occupant.kind is Kind.STARTING:
+            raise Held("the window is starting", poll=True)
+        if self.mode is Mode.OUTPUT:
+            if occupant.kind in (Kind.AGENT, Kind.FULL_SCREEN):
+                raise self._announce(f"printing would wreck {occupant.name}'s screen")
+            self._print()
+        elif occupant.kind is Kind.SHELL or self._prompts_like_a_shell(occupant):
+            if occupant.replaces_command:
+                raise Held("the window's command has ended; start it again in the pane")
+            self._print()
+        elif occupant.kind is Kind.FULL_SCREEN and not occupant.is_command:
+            raise self._announce(f"{occupant.name} fills the screen")
+        else:
+            self._give_as_input(occupant, claim)
+
+    def _print(self) -> None:
+        pane = self.pane
+        if pane.tty.is_stopped():
+            raise Held("the pane's output is stopped; Ctrl-Q starts it", poll=True)
+        claim = self._claim(self.queue.next(_BATCH))
+        pane.memory.printing = pane.memory.marks.written + 1
+        pane.save()
+        claim.take()
+        pane.print_above([line for message in claim.messages for line in envelope(message, claim.policy)])
+        claim.complete()
+        self.queue.done(claim.messages)
+
+    def _give_as_input(self, occupant: Occupant, claim: Claim) -> None:
+        settings, message = self.settings(), claim.message
+        if self.mode is Mode.TRIGGER and message.hops > settings.loop_limit:
+            claim.starts_chain = message.seq <= self.store.endpoint(message.to).resumed_through()
+            if not claim.starts_chain and not claim.is_taken:
+                raise Held(f"parked as a likely loop, past loop_limit ({settings.loop_limit}); `tamq resume` goes on")
+        if (young := process.started(occupant.pid) + settings.startup_grace - time.time()) > 0:
+            raise Held(f"{occupant.name} is starting", retry_in=young)
+        self.pane.memory.printing = 0
+        modes = self.pane.tty.modes()
+        try:
+            if modes.by_line and not occupant.agent:
+                to_lines.deliver(self.pane, occupant, modes, claim)
+            else:
+                self.composing.deliver(occupant, modes, claim)
+        except BaseException:
+            if claim.is_taken:
+                self.queue.changed()
+            raise
+        self.queue.done(claim.messages)
+
+    def _recover(self, messages: list[Message]) -> bool:
+        """Find out how far a claim got, whether a kill or a hold cut it short, and go on from there."""
+        pane, claim = self.pane, self._claim(messages)
+        self.queue.changed()
+        token, _, progress = pane.control.info.step.partition(":")
+        if not self.claims_are_ours:
+            claim.fail(lifecycle.UNKNOWN)
+        elif token == claim.token and progress == "done":
+            claim.complete()
+        elif token == claim.token and self.mode in (Mode.PUSHY, Mode.TRIGGER) and self._is_in_front(progress):
+            return self._attempt(messages)
+        elif token == claim.token and progress.endswith("placed"):
+            claim.fail(lifecycle.UNKNOWN)
+        elif token == claim.token:
+            claim.give_back("the program ended before the message was submitted")
+        elif self.claims_are_older:  # it may have been printed, and that went down another pipe
+            claim.fail(lifecycle.UNKNOWN)
+        elif pane.memory.printing and not pane.catch_up():
+            raise Held("the pane's output is stopped or far behind", poll=True)
+        elif pane.memory.printing in pane.memory.marks.came_back:
+            claim.complete()
+        else:
+            claim.give_back("nothing had been written when its delivery was cut short", counts=False)
+        return True
+
+    def _is_in_front(self, progress: str) -> bool:
+        return progress.partition(":")[0] == str(self.pane.occupant().pid)
+
+    def _tell_agent(self) -> bool:
+        notes = self.pane.memory.agent_notes
+        if not notes:
+            return False
+        occupant = self.pane.occupant()
+        worn_out = self.composing.transcript.notes_in_a_row >= _MOST_NOTES_IN_A_ROW
+        if self.mode is not Mode.TRIGGER or not occupant.agent or worn_out:
+            notes.clear()
+            return False
+        try:
+            self.composing.tell_agent(occupant, self.pane.tty.modes(), notes, notes.clear)
+        except Blocked as blocked:
+            raise Held(f"the pane {blocked}", poll=True) from None
+        return True
+
+    def _prompts_like_a_shell(self, occupant: Occupant) -> bool:
+        """Something unknown that passes keys on to a shell elsewhere gives itself away by that shell's prompt."""
+        stream = self.pane.stream
+        prompt = stream.editing.prompt() or line_text(stream.current_line())
+        return not occupant.agent and bool(re.search(r"[$#%] ?$", prompt)) and not self.pane.tty.modes().by_line
+
+    def _announce(self, why: str) -> Held:
+        count, newest = self.queue.size()
+        if newest > self._announced:
+            self._announced = newest
+            self.pane.control.flash(f"tamq: {count} message(s) waiting for {self.pane.repo}: {why}")
+        return Held(f"{why}; `tamq inbox` in the pane reads it")
+
+    def _record_hold(self, message: Message, reason: str) -> None:
+        if (message.id, reason) in self._told:
+            return
+        self._told.add((message.id, reason))
+        about = {"message_id": message.id, "from": message.sender, "to": message.to, "reason": reason}
+        if reason.startswith("parked"):
+            self.store.record("limit.blocked", about)
+            self.pane.memory.notices.append(f"{message.id} from {message.sender} is {reason}")
+        self.store.record("delivery.held", about)

@@ -1,0 +1,31 @@
+"""All that a watcher must still know after it is killed and started again on the same pipe."""
+
+import os
+import time
+
+from tamq_hooks.agents.base import Agent
+from tamq_hooks.delivery.accept import Draft
+from tamq_hooks.delivery.budget import LineBudget
+from tamq_hooks.protocol.stream import Stream
+from tamq_hooks.terminal.marks import Marks
+
+
+class Memory:
+    def __init__(self, max_bytes: int) -> None:
+        self.since = time.time()
+        self.stream = Stream(max_bytes)
+        self.marks = Marks()
+        self.unfed = b""  # output kept from the stream while TAMQ looks for an echo of its own in it
+        self.agent: Agent | None = None
+        self.budget = LineBudget()
+        self.outbox: list[Draft] = []  # read from the pane, and not yet known to be committed
+        self.notices: list[str] = []  # for the operator
+        self.agent_notes: list[str] = []  # for the agent, in trigger mode
+        self.printing = 0  # the number of the write that shows the messages now claimed
+        self.placed_in = 0  # the pid of a program that has input of TAMQ's which is not submitted
+        self._keys = os.urandom(6).hex()
+        self._drafts = 0
+
+    def next_key(self) -> str:
+        self._drafts += 1
+        return f"{self._keys}-{self._drafts}"

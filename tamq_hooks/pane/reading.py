@@ -1,0 +1,102 @@
+"""Routes what a pane prints: to be sent, or to be ignored because it is an agent's or a pager's drawing."""
+
+from tamq_hooks.pane.occupant import Kind, Occupant
+from tamq_hooks.pane.outgoing import Outgoing
+from tamq_hooks.pane.transcript import Transcript
+from tamq_hooks.pane.watched import WatchedPane
+from tamq_hooks.protocol.blocks import Close
+from tamq_hooks.protocol.stream import EXIT_MARK, Entered, Event, Returned
+from tamq_hooks.terminal import process
+
+
+class Reading:
+    def __init__(self, pane: WatchedPane, outgoing: Outgoing, transcript: Transcript) -> None:
+        self.pane, self.outgoing, self.transcript = pane, outgoing, transcript
+        # Set while an agent or a pager is in front, and until all that it printed has gone by.
+        self._muted = False
+        self._agent_flag: bool | None = None
+        self._long_line_flag = False
+
+    def on_events(self, events: list[Event]) -> None:
+        occupant = None
+        for event in events:
+            if isinstance(event, Returned):
+                self._muted = self._muted and self._mutes(self.pane.occupant())
+                continue
+            if occupant is None:
+                occupant = self.pane.occupant()
+                self._muted |= self._mutes(occupant)
+            if self._muted:
+                continue
+            if isinstance(event, Entered):
+                self.outgoing.from_operator(event.text)
+            else:
+                self.outgoing.from_worker([event])
+        self.outgoing.commit()
+
+    def look(self) -> Occupant:
+        """See who is in front, and do what the stream alone cannot tell."""
+        pane, stream = self.pane, self.pane.stream
+        occupant = pane.occupant()
+        if occupant.agent:
+            self.transcript.follow(occupant)
+        self.transcript.read()
+        if self._agent_flag != bool(occupant.agent):  # the Enter binding leaves an agent's pane alone
+            self._agent_flag = bool(occupant.agent)
+            pane.control.set_option("@tamq_agent", "1" if occupant.agent else "")
+        if occupant.kind is Kind.NOTHING:
+            self.worker_ended()
+            return occupant
+        if self._mutes(occupant):
+            self._muted = True
+            stream.collector.close(Close.WORKER_EXIT)
+        elif self._muted and pane.catch_up():
+            self._muted = False
+            stream.collector.close(Close.WORKER_EXIT)
+        stream.editing.width = pane.tty.size().columns
+        if occupant.kind is Kind.SHELL:
+            self._look_at_shell(occupant)
+        return occupant
+
+    def may_have_unmarked_prompt(self) -> bool:
+        stream = self.pane.stream
+        return bool(stream.current_line()) and not stream.editing.active and not stream.editing.at_unmarked_prompt
+
+    def worker_ended(self) -> None:
+        if self.pane.stream.collector.lines or self.pane.stream.current_line():
+            self.pane.take_in(EXIT_MARK)
+
+    def _mutes(self, occupant: Occupant) -> bool:
+        # On the alternate screen the stream is deaf anyway, and it knows to the byte when that began.
+        return occupant.kind is Kind.AGENT or (occupant.kind is Kind.FULL_SCREEN and not self.pane.stream.full_screen)
+
+    def _look_at_shell(self, occupant: Occupant) -> None:
+        pane, stream = self.pane, self.pane.stream
+        if stream.full_screen and self._waits_for_command(occupant):
+            stream.full_screen = False  # a program died without giving the screen back
+        if self.may_have_unmarked_prompt() and self._waits_for_command(occupant) and self.may_have_unmarked_prompt():
+            self.on_events(stream.prompt_returned())
+        if pane.memory.placed_in and (stream.editing.active or stream.editing.at_unmarked_prompt):
+            self._clear_leftover()
+        # The Enter binding looks for an address on the screen, and that of a very long line has scrolled off.
+        is_long = len(stream.drawing()) > 200 and bool(stream.typed())
+        if is_long and not self._long_line_flag:
+            pane.control.set_option("@tamq_seen", "1")
+        self._long_line_flag = is_long
+
+    def _waits_for_command(self, occupant: Occupant) -> bool:
+        """Whether the shell is idle, and has been since before the last output that was taken in."""
+        if not (occupant.is_local_shell and len(occupant.front) == 1 and occupant.is_asleep):
+            return False
+        if not process.may_be_reading(occupant.pid) or not self.pane.catch_up():
+            return False
+        last_output = self.pane.last_output
+        return self.pane.occupant() == occupant and self.pane.catch_up() and self.pane.last_output == last_output
+
+    def _clear_leftover(self) -> None:
+        """A program ended with input of ours that it had not submitted. The shell must not be left with it."""
+        pane = self.pane
+        pane.memory.placed_in = 0
+        pane.save()
+        if pane.tty.modes().by_line or pane.stream.edited_line().text.strip() != pane.stream.editing.prompt().strip():
+            pane.control.paste(b"\x03", in_modes=True)

@@ -1,0 +1,114 @@
+"""Gives a message to a program that reads lines.
+
+If such a program ends without reading its input, the shell reads it instead. So the text is handed
+over in pieces with the end-of-file key, which submits nothing, and Enter follows only once the
+program has read them all and is still there. The first piece is a mere `From:`.
+"""
+
+import os
+
+from tamq_hooks.pane import line_buffer
+from tamq_hooks.pane.claim import Claim
+from tamq_hooks.pane.occupant import Occupant
+from tamq_hooks.pane.watched import Held, WatchedPane
+from tamq_hooks.protocol import prompts
+from tamq_hooks.protocol.envelope import envelope, pointer
+from tamq_hooks.protocol.message import Mode
+from tamq_hooks.protocol.text import line_text
+from tamq_hooks.terminal import process
+from tamq_hooks.terminal.tty import Modes
+
+_LEAD = b"From:"
+_LONGEST_LINE = 4000 if os.uname().sysname == "Linux" else line_buffer.LONGEST_PIECE
+_NOT_READING = "is not reading its input"
+
+
+def deliver(pane: WatchedPane, occupant: Occupant, modes: Modes, claim: Claim) -> None:
+    placed = _pieces_placed(pane, occupant, claim)
+    if not placed:
+        _check_ready(pane, occupant, modes)
+    text = _joined(envelope(claim.message, claim.policy))
+    if claim.mode is Mode.PUSHY and not placed:
+        # It stays in the kernel's line, where the operator can still edit or erase it.
+        fitting = text if len(text) <= _LONGEST_LINE else _joined(envelope(pointer(claim.message), claim.policy))
+        claim.take()
+        _note_placed(pane, occupant.pid)
+        line_buffer.add(pane, fitting, step=f"{claim.token}:done", first=True)
+        pane.stream.may_hold_draft = True
+        claim.complete()
+        return
+    size = line_buffer.LONGEST_PIECE
+    pieces = [_LEAD, *(text[start : start + size] for start in range(len(_LEAD), len(text), size))]
+    _note_placed(pane, occupant.pid)
+    for number in range(placed, len(pieces)):
+        if number:
+            claim.take()
+        _hand_over(pane, occupant, modes, claim, pieces[number], number)
+    claim.about_to_submit()
+    line_buffer.submit(pane, step=f"{claim.token}:done")
+    _note_placed(pane, 0)
+    claim.complete()
+
+
+def _joined(lines: list[str]) -> bytes:
+    return " ".join(lines).encode()
+
+
+def _step(claim: Claim, occupant: Occupant, pieces: int) -> str:
+    # Any message can go on from a lead, so that one names none.
+    return f"{claim.token if pieces > 1 else 'lead'}:{occupant.pid}:{pieces}"
+
+
+def _pieces_placed(pane: WatchedPane, occupant: Occupant, claim: Claim) -> int:
+    """How many pieces this program has from an attempt that was cut short."""
+    step = pane.control.info.step
+    count = step.rpartition(":")[2]
+    return int(count) if count.isdigit() and step == _step(claim, occupant, int(count)) else 0
+
+
+def _check_ready(pane: WatchedPane, occupant: Occupant, modes: Modes) -> None:
+    name, stream = occupant.name, pane.stream
+    # One that has just been given a line is usually about to read the next.
+    pane.wait(lambda: pane.occupant().is_asleep and not pane.tty.unread(), 0.02)
+    if not modes.echoes:
+        raise Held(f"{name} is asking for a password or other hidden input", poll=True)
+    if pane.tty.unread() or not any(process.may_be_reading(member.pid) for member in occupant.front):
+        raise Held(f"{name} {_NOT_READING}", poll=True)
+    if not pane.catch_up():
+        raise Held("the pane's output is stopped or far behind", poll=True)
+    if stream.may_hold_draft:
+        typed = line_buffer.draft(pane, modes)
+        if typed or (typed is None and not prompts.is_prompt(line_text(stream.current_line()))):
+            raise Held(f"{name} has a draft on its input line")
+        stream.may_hold_draft = False
+    current, last = line_text(stream.current_line()), line_text(stream.last_line)
+    # A line that merely ends in ? is too common to wait for, unless the cursor is still in it.
+    asked_above = prompts.is_question(last.rstrip(" ?")) or prompts.is_menu(last)
+    if prompts.is_question(current) or (asked_above and not stream.collector.lines):
+        raise Held(f"{name} is asking a question")
+    if pane.occupant().pid != occupant.pid:
+        raise Held(f"{name} has just ended", retry_in=0)
+
+
+def _hand_over(pane: WatchedPane, occupant: Occupant, modes: Modes, claim: Claim, piece: bytes, number: int) -> None:
+    line_buffer.add(pane, piece, modes.end_of_file, _step(claim, occupant, number + 1), first=not number)
+    echoed_at = pane.last_output
+    was_read = line_buffer.was_read(pane, 2 if number else 0.15)
+    if was_read:  # a program that wanted only this much is on its way out, and must be gone before we look
+        pane.wait(lambda: (now := pane.occupant()).pid != occupant.pid or now.is_asleep, 0.25)
+    if pane.occupant().pid != occupant.pid:
+        if claim.is_taken:
+            claim.give_back(f"{occupant.name} ended before the message was submitted")
+        raise Held(f"{occupant.name} has just ended", retry_in=0)
+    if not was_read:
+        pane.control.set_step(_step(claim, occupant, number))
+        if not number:
+            _note_placed(pane, 0)
+            if pane.last_output == echoed_at:
+                pane.write(b"\b" * len(_LEAD) + b"\x1b[K")
+        raise Held(f"{occupant.name} {_NOT_READING}", poll=True)
+
+
+def _note_placed(pane: WatchedPane, pid: int) -> None:
+    pane.memory.placed_in = pid
+    pane.save()

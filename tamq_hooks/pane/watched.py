@@ -1,0 +1,147 @@
+"""The pane that a watcher looks after: its output, its terminal and its occupant."""
+
+import re
+import select
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from tamq_hooks.pane.memory import Memory
+from tamq_hooks.pane.occupant import Kind, Occupant, identify
+from tamq_hooks.protocol import insertion
+from tamq_hooks.protocol.stream import Event, Judge, nothing_is_input
+from tamq_hooks.terminal import process
+from tamq_hooks.terminal.journal import Journal
+from tamq_hooks.terminal.pane import PaneControl
+from tamq_hooks.terminal.tty import Tty
+
+PIPE = 0  # pipe-pane gives the pane's output on standard input
+
+
+class PipeClosed(Exception):
+    """The pane is gone, or something else has taken its pipe."""
+
+
+class Held(Exception):
+    """Delivery has to wait. `poll` is for a reason whose end no output would announce."""
+
+    def __init__(self, reason: str, poll: bool = False, retry_in: float | None = None) -> None:
+        super().__init__(reason)
+        self.reason, self.poll, self.retry_in = reason, poll, retry_in
+
+
+class WatchedPane:
+    def __init__(self, repo: str, control: PaneControl, journal: Journal, memory: Memory) -> None:
+        self.repo = repo
+        self.control = control
+        self.memory = memory
+        self.stream = memory.stream
+        self.last_output = 0.0  # when the program last printed; TAMQ's own writes do not count
+        self.on_events: Callable[[list[Event]], None] = lambda events: None
+        self.judge: Judge = nothing_is_input
+        self._journal = journal
+        self._holding = False
+        self._full_screen_since = -1.0
+
+    @property
+    def tty(self) -> Tty:
+        return Tty(self.control.info.tty)
+
+    def occupant(self) -> Occupant:
+        occupant = self._identify()
+        if occupant.kind is Kind.NOTHING:  # a respawned pane has a new process and a new terminal
+            self.control.refresh()
+            occupant = self._identify()
+        self.stream.saw_shell(occupant.kind is Kind.SHELL)
+        return occupant
+
+    def _identify(self) -> Occupant:
+        info = self.control.info
+        return identify(process.family(info.pid), self.stream.full_screen, info.command)
+
+    def has_only_drawn_once(self) -> bool:
+        """Whether a full-screen program has been silent since its first drawing, so that nothing typed shows."""
+        return self.stream.full_screen and self.last_output - self._full_screen_since < 0.1
+
+    def save(self) -> None:
+        self._journal.save(self.memory)
+
+    def pump(self, timeout: float = 0) -> int:
+        """Take in one piece of output, if it comes in time. Returns its size."""
+        if not select.select([PIPE], [], [], max(timeout, 0))[0]:
+            return 0
+        try:
+            data = self._journal.read(PIPE)
+        except ConnectionError:
+            data = b""
+        if not data:
+            raise PipeClosed
+        self.take_in(data)
+        return len(data)
+
+    def take_in(self, data: bytes) -> None:
+        self.memory.unfed += self.memory.marks.remove(data)
+        if self.memory.unfed and not self._holding:
+            output, self.memory.unfed = self.memory.unfed, b""
+            self.last_output = time.monotonic()
+            if not self.stream.full_screen:
+                self._full_screen_since = self.last_output
+            if events := self.stream.feed(output, self.last_output, self.judge):
+                self.on_events(events)
+        self.save()
+
+    def wait(self, condition: Callable[[], object], seconds: float, every: float = 0.001) -> bool:
+        """Go on reading output until the condition holds. False if the time ran out first."""
+        end = time.monotonic() + seconds
+        while not condition():
+            if (left := end - time.monotonic()) <= 0:
+                return False
+            self.pump(min(every, left))
+        return True
+
+    def pause(self, seconds: float) -> None:
+        self.wait(lambda: False, seconds, every=seconds)
+
+    def catch_up(self) -> bool:
+        """Take in everything that was printed before this moment."""
+        if self.tty.is_stopped():
+            return False
+        number = self.write(b"")
+        return self.wait(lambda: number in self.memory.marks.came_back, 2, every=2)
+
+    def write(self, data: bytes) -> int:
+        """Write to the screen, unseen by the stream. Returns the write's number."""
+        self.tty.write(self.memory.marks.around(data))
+        return self.memory.marks.written
+
+    def print_above(self, lines: list[str]) -> None:
+        columns, rows = self.tty.size()
+        self.write(insertion.above(lines, self.stream.drawing(), columns, rows).encode(errors="replace"))
+
+    @contextmanager
+    def holding_output(self) -> Iterator[None]:
+        """Keep output from the stream for a moment, so that `cut` can take things out of it."""
+        self._holding = True
+        try:
+            yield
+        finally:
+            self._holding = False
+            self.take_in(b"")
+
+    def cut(self, pattern: bytes | re.Pattern[bytes], seconds: float = 1) -> bool:
+        """Wait for the echo of some input of TAMQ's, and drop it. Output from before it goes to the stream."""
+
+        def span() -> tuple[int, int] | None:
+            if isinstance(pattern, bytes):
+                start = self.memory.unfed.find(pattern)
+                return (start, start + len(pattern)) if start >= 0 else None
+            return match.span() if (match := pattern.search(self.memory.unfed)) else None
+
+        self.wait(lambda: span() or len(self.memory.unfed) > 1 << 20, seconds, every=seconds)
+        if not (found := span()):
+            return False
+        self.memory.unfed, after = self.memory.unfed[: found[0]], self.memory.unfed[found[1] :]
+        self._holding = False
+        self.take_in(b"")
+        self._holding, self.memory.unfed = True, after
+        return True

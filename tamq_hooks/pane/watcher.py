@@ -1,0 +1,284 @@
+"""A watcher's one loop: output from the pane, pokes from other processes, and timers."""
+
+import os
+import select
+import time
+from contextlib import suppress
+
+from tamq_hooks.delivery import lifecycle, status_line
+from tamq_hooks.errors import TamqError
+from tamq_hooks.pane.deliverer import Deliverer
+from tamq_hooks.pane.keyboard import Keyboard
+from tamq_hooks.pane.memory import Memory
+from tamq_hooks.pane.occupant import Kind
+from tamq_hooks.pane.outgoing import Outgoing
+from tamq_hooks.pane.queue import OutOfDate, Queue
+from tamq_hooks.pane.reading import Reading
+from tamq_hooks.pane.requests import Requests
+from tamq_hooks.pane.schedule import Timer, seconds_until
+from tamq_hooks.pane.scripted import Scripted
+from tamq_hooks.pane.to_composer import Composing
+from tamq_hooks.pane.transcript import Transcript
+from tamq_hooks.pane.watched import PIPE, Held, PipeClosed, WatchedPane
+from tamq_hooks.protocol.envelope import note
+from tamq_hooks.protocol.message import Mode, Policy
+from tamq_hooks.store import settings as settings_file
+from tamq_hooks.store import wake
+from tamq_hooks.store.endpoint import Report
+from tamq_hooks.store.history import History
+from tamq_hooks.store.settings import Settings
+from tamq_hooks.store.store import Store, explain
+from tamq_hooks.terminal import process
+from tamq_hooks.terminal.journal import Journal
+from tamq_hooks.terminal.pane import Blocked, PaneControl
+from tamq_hooks.terminal.tmux import TmuxError
+
+_AFTERGLOW = 4  # seconds after the last output during which things may still follow from it
+_SLOWEST_POLL = 2
+_TROUBLE = (OSError, TmuxError, Blocked)  # of the disk or the pane; it may pass, so the watcher goes on
+
+
+class Watcher:
+    def __init__(self, store: Store, repo: str, control: PaneControl, journal: Journal) -> None:
+        self.store, self.endpoint = store, store.endpoint(repo)
+        memory, self._unprocessed = journal.recover()
+        self._is_new = memory is None
+        self._settings_problem: str | None = None
+        self.pane = pane = WatchedPane(repo, control, journal, memory or Memory(Settings().max_bytes))
+        self.requests = Requests(self.endpoint)
+        self.outgoing = Outgoing(pane, store, self.settings)
+        self.transcript = Transcript(pane, store, self.outgoing)
+        self.reading = Reading(pane, self.outgoing, self.transcript)
+        self.keyboard = Keyboard(pane, self.outgoing)
+        self.scripted = Scripted(pane, lambda: self.requests.take("fed"))
+        self.queue = Queue(store, repo, self._tidy)
+        self.deliverer = Deliverer(pane, store, self.queue, Composing(pane, self.transcript), self.settings)
+        pane.on_events, pane.judge = self.reading.on_events, self.scripted.judge
+        self.looking, self.delivering, self.tidying = Timer(), Timer(), Timer()
+        self._report = Report()
+        self._held: Held | None = None
+        self._held_since = self._noticed_output = 0.0
+        self._occupant = self._last_notice = ""
+
+    def settings(self) -> Settings:
+        try:
+            settings, self._settings_problem = settings_file.load(self.store.root), None
+        except (TamqError, OSError) as error:
+            if self._settings_problem != str(error):
+                self.outgoing.tell(f"{error}. The last good settings stay in force")
+            settings, self._settings_problem = settings_file.last_good(self.store.root), str(error)
+        self.pane.stream.collector.max_bytes = settings.max_bytes
+        return settings
+
+    def run(self, supervisor: int) -> bool:
+        """Returns True when the pipe closes, and False if the supervisor, at the other end of that fd, dies."""
+        try:
+            self._begin()
+            while True:
+                timers = (self.looking.at, self.delivering.at, self.tidying.at, self.scripted.unclaimed_at)
+                timeout = 0 if self.requests.waiting else seconds_until(*timers)
+                ready = select.select([PIPE, self.requests.fd, supervisor], [], [], timeout)[0]
+                if supervisor in ready:
+                    return False
+                with suppress(*_TROUBLE):
+                    self._turn(ready)
+        except PipeClosed:
+            self._end()
+            return True
+        finally:
+            self.requests.close()
+
+    def _begin(self) -> None:
+        pane, info = self.pane, self.pane.control.info
+        if self._is_new:
+            earlier = self.endpoint.report()
+            self.deliverer.claims_are_ours = (earlier.server, earlier.pane) == (info.server, pane.control.id)
+            self.deliverer.claims_are_older = True
+            pane.stream.full_screen = info.full_screen and not select.select([PIPE], [], [], 0)[0]
+            self.store.record("endpoint.started", {"to": pane.repo, "mode": info.mode, "policy": info.policy})
+        pane.memory.marks.written += 1000  # past any number that a killed watcher used without saving it
+        self.settings()
+        self._publish()
+        pane.memory.unfed += pane.memory.marks.remove(self._unprocessed)
+        self.outgoing.recover()
+        with suppress(*_TROUBLE):
+            pane.stream.editing.width = pane.tty.size().columns
+        pane.take_in(b"")
+        self.outgoing.collect_notes()
+        if os.path.isdir(self.store.spool(pane.repo).folder):
+            self._tidy()
+        self.looking.within(0)
+        self.delivering.within(0)
+        self.tidying.within(0.5)
+
+    def _end(self) -> None:
+        pane = self.pane
+        self.requests.close()
+        with suppress(*_TROUBLE):
+            pane.memory.unfed, unfed = b"", pane.memory.unfed
+            pane.on_events = self.outgoing.from_worker if not pane.memory.agent else lambda events: None
+            pane.judge = lambda typed, finished: False
+            pane.take_in(unfed)
+            # If the worker lives, the pipe was taken from it, and an open block is only a part of one.
+            if not any(p.front_group > 0 for p in process.family(pane.control.info.pid)[:1]):
+                self.reading.worker_ended()
+            elif pane.stream.collector.lines:
+                self.store.record("message.rejected", {"from": pane.repo, "reason": "the pane's pipe closed mid-block"})
+            self.outgoing.commit()
+            self.transcript.read()
+        self.store.record("endpoint.stopped", {"to": pane.repo})
+        self._tidy()
+
+    def _turn(self, ready: list[int]) -> None:
+        pane = self.pane
+        if self.requests.fd in ready:
+            self.requests.receive()
+        if PIPE in ready and pane.pump() > 2000 and not self.requests.waiting and not pane.stream.collector.lines:
+            # In a flood, fewer and larger reads leave the processor to tmux. A poke ends the pause.
+            select.select([self.requests.fd], [], [], 0.001)
+        self._serve()
+        self._notice_output()
+        if self.looking.fires():
+            self._look()
+        if self.scripted.unclaimed_at and self.scripted.unclaimed_at <= time.monotonic():
+            self._take_unclaimed()
+        if self.delivering.fires():
+            self._deliver()
+        if self.outgoing.sent_something:
+            self.outgoing.sent_something = False
+            self.tidying.when_quiet(0.1, at_most=2)
+        if pane.memory.notices:
+            self._show_notices()
+        if self.tidying.fires():
+            self._tidy()
+        self._notice_output()
+        self._publish()
+
+    def _serve(self) -> None:
+        requests = self.requests
+        if requests.take("reload"):
+            self.pane.control.refresh()
+            self._publish()
+            requests.waiting.append("")
+        if requests.take("fed"):
+            self.scripted.fetch()
+        if requests.take("notes"):
+            self.outgoing.collect_notes()
+        if requests.take("") or (self.pane.memory.agent_notes and not self._held):
+            self.queue.changed()
+            self.delivering.within(0)
+            self.tidying.when_quiet(0.1, at_most=2)
+        for colon_was_typed, answer in requests.enters():
+            self.scripted.forget()
+            answer(self.keyboard.enter(colon_was_typed))
+
+    def _notice_output(self) -> None:
+        pane = self.pane
+        if pane.last_output == self._noticed_output:
+            return
+        self._noticed_output = pane.last_output
+        if pane.stream.collector.lines and self.reading.may_have_unmarked_prompt():
+            self.looking.within(0)  # before a next command's echo can join the block
+        self.looking.when_quiet(0.01, at_most=0.04 if pane.memory.agent else 0.25)
+        if self._held:
+            self.delivering.when_quiet(0.02, at_most=0.25)
+
+    def _look(self) -> None:
+        pane = self.pane
+        occupant = self.reading.look()
+        self._occupant = occupant.name
+        quiet = time.monotonic() - pane.last_output
+        # An agent writes its transcript a little after its screen, and a program may end without a word.
+        unsettled = pane.memory.agent or pane.memory.placed_in or occupant.kind is Kind.STARTING
+        if quiet < _AFTERGLOW and (unsettled or not occupant.is_asleep or pane.stream.collector.lines):
+            self.looking.within(max(quiet / 3, 0.015))
+        elif quiet < 0.2:
+            self.looking.within(0.25)
+        if (deadline := self.transcript.next_deadline()) is not None:
+            self.looking.within(deadline - time.monotonic())
+        if pane.memory.agent_notes:
+            self.delivering.within(0)
+
+    def _take_unclaimed(self) -> None:
+        """Lines fed with Enter that the occupant did not echo as submitted."""
+        texts, pane = self.scripted.unclaimed(), self.pane
+        occupant = pane.occupant()
+        if not texts or pane.tty.modes().by_line:
+            return
+        if occupant.kind is Kind.PROGRAM:
+            self.scripted.forget()
+            for text in texts:
+                self.outgoing.from_operator(text)
+            self.outgoing.commit()
+        elif occupant.kind is Kind.SHELL and occupant.is_asleep and (typed := pane.stream.typed()):
+            self.scripted.forget()  # fish does not take a line with, say, one quote in it
+            self.keyboard.take_from_shell(occupant, typed, colon_was_typed=True)
+
+    def _deliver(self) -> None:
+        was_held, self._held = self._held, None
+        try:
+            if self.deliverer.step():
+                self.delivering.within(0)
+                self.tidying.when_quiet(0.1, at_most=2)
+        except OutOfDate:
+            self.delivering.within(0.001)
+        except Held as held:
+            self._held = held
+        except _TROUBLE as error:
+            self.queue.changed()
+            self._held = Held(str(explain(error, self.store.root) if isinstance(error, OSError) else error), poll=True)
+        if self._held:
+            now = time.monotonic()
+            self._held_since = self._held_since if was_held else now
+            waited = now - max(self._held_since, self.pane.last_output)
+            if self._held.retry_in is not None:
+                self.delivering.within(max(self._held.retry_in, 0.005))
+            elif self._held.poll or waited < _AFTERGLOW:
+                self.delivering.within(min(max(waited / 2, 0.02), _SLOWEST_POLL))
+
+    def _show_notices(self) -> None:
+        pane = self.pane
+        notices, pane.memory.notices = pane.memory.notices, []
+        pane.save()
+        if pane.occupant().kind in (Kind.AGENT, Kind.FULL_SCREEN):
+            self._last_notice = notices[-1]  # nobody may be attached to see it, so `tamq status` has it too
+            pane.control.flash(note("; ".join(notices)))
+        elif not pane.tty.is_stopped():
+            pane.pump()
+            pane.print_above([note(notice) for notice in notices])
+
+    def _tidy(self) -> None:
+        """Index what is new, act on deadlines, and update the status line."""
+        history = History(self.store)
+        try:
+            with suppress(OSError):
+                deadline = lifecycle.refresh(history, self.settings())
+                status_line.publish(history, self.pane.control.tmux, self.pane.control.info.server)
+                if deadline is not None:
+                    self.tidying.within(deadline)
+        finally:
+            history.close()
+
+    def _publish(self) -> None:
+        control = self.pane.control
+        if not self.pane.memory.agent and not self.pane.stream.full_screen:
+            self._last_notice = ""
+        warnings = (self._settings_problem, self.transcript.warning, self._last_notice)
+        report = Report(
+            socket=control.tmux.socket,
+            pane=control.id,
+            server=control.info.server,
+            pid=os.getpid(),
+            mode=Mode(control.info.mode),
+            policy=Policy(control.info.policy),
+            occupant=self._occupant,
+            reason=self._held and self._held.reason,
+            warning="; ".join(filter(None, warnings)) or None,
+        )
+        if report != self._report:
+            with suppress(OSError):
+                self.endpoint.publish(report)
+                if report.reason != self._report.reason:
+                    self.tidying.when_quiet(0.1, at_most=2)
+                self._report = report
+                wake.poke_listeners(self.store.listeners)

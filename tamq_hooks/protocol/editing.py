@@ -1,0 +1,111 @@
+"""Follows a prompt and the line that is typed at it, from what the shell or program draws."""
+
+import re
+
+from tamq_hooks.protocol import prompts
+from tamq_hooks.protocol.canvas import Canvas, Line
+from tamq_hooks.protocol.cells import text_width
+from tamq_hooks.protocol.prompts import Typed
+from tamq_hooks.protocol.text import line_text
+
+_MOST_DRAWN = 256 * 1024
+_FLOOD = 2048  # more whole lines than this in one piece are a job's output, unless they hold an address
+
+
+class Editing:
+    def __init__(self, width: int = 80) -> None:
+        self.width = width
+        self.active = False  # a line editor has said that it is prompting
+        self.at_unmarked_prompt = False
+        self._drawn = b""  # since the prompt began
+        self._at_rest: bytes | None = None  # what was drawn when the cursor first came to rest
+        self._prompt_bytes = 0  # how much of the unfinished line is prompt
+        self._interrupted = False
+        self._unfinished = False  # the last command may go on in the next line
+        self._unmarked = ""
+        self._unmarked_top: bytes | None = None  # the line that has come before every unmarked prompt so far
+
+    def start(self, same_row: str, same_prompt: bool) -> None:
+        """A prompt begins, after `same_row` if the last output did not end its line."""
+        self.active, self.at_unmarked_prompt, self._interrupted = True, False, False
+        self._drawn = b" " * (text_width(same_row) % self.width)
+        if not same_prompt:
+            self._at_rest, self._prompt_bytes = None, 0
+
+    def stop(self, command: str = "") -> None:
+        going_on = self._unfinished and prompts.is_continuation(self.prompt())
+        self._unfinished = going_on or prompts.is_unfinished(command.removeprefix(self.prompt()))
+        self.active = self.at_unmarked_prompt = False
+        self._drawn, self._at_rest = b"", None
+
+    def drew(self, data: bytes) -> None:
+        if not (self.active and data):
+            return
+        # After a plain line, an editor goes on with a cursor move. Anything else leaves its prompt behind.
+        if (self._interrupted and data[0] not in b"\r\x1b") or len(self._drawn) > _MOST_DRAWN:
+            self._drawn = b""
+        self._interrupted = False
+        self._drawn += data
+
+    def interrupted(self) -> None:
+        """A line went by that may have been some job's output."""
+        self._interrupted = True
+
+    def cleared(self) -> None:
+        self._drawn = b""
+
+    def line_ended(self) -> None:
+        self._prompt_bytes = 0
+
+    @property
+    def has_prompted(self) -> bool:
+        return self._at_rest is not None
+
+    def wants_lines(self, size: int) -> bool:
+        return self.at_unmarked_prompt or (self.active and size < _FLOOD)
+
+    def rested(self, line: bytes, undrawn: bytes, exactly: bool = False) -> None:
+        """Output paused. The first time that it does so in a line with text, that text is the prompt."""
+        if self.active and (exactly or self._at_rest is None) and line_text(line.replace(b"\r", b"")):
+            self._at_rest, self._prompt_bytes = self._drawn + undrawn, len(line)
+
+    def after_prompt(self, line: bytes) -> bytes:
+        """What a whole line holds besides the prompt."""
+        return line[self._prompt_bytes :]
+
+    def drawing(self, head: bytes, tail: bytes) -> bytes:
+        if self.active:
+            return tail if self._interrupted and tail[:1] not in b"\r\x1b" else self._drawn + tail
+        top = self._unmarked_top if self.at_unmarked_prompt else None
+        return (top + b"\n" if top else b"") + head + tail
+
+    def prompt(self) -> str:
+        """The prompt's last row, or "" if it is not known for sure."""
+        if not self.active:
+            return self._unmarked if self.at_unmarked_prompt else ""
+        return prompts.trusted(Canvas(self.width).draw(self._at_rest[-8192:]).left_of_cursor()) if self._at_rest else ""
+
+    def line(self, drawing: bytes, finished: bool = False) -> Line:
+        canvas = Canvas(self.width).draw(drawing)
+        while finished and canvas.y and not canvas.rows[canvas.y]:
+            canvas.y -= 1
+        return prompts.edited_line(canvas, self.prompt())
+
+    def typed(self, line: Line) -> Typed | None:
+        """The address on a line, unless the line goes on with a quotation or a here-document."""
+        prompt = self.prompt()
+        typed = prompts.typed_in(line, prompt)
+        return None if typed and self._unfinished and prompts.is_continuation(typed.prompt or prompt) else typed
+
+    def unmarked_prompt(self, text: str, line_before: bytes) -> tuple[str, bool]:
+        """A shell waits after printing `text`. Returns the part of it that was a worker's last words,
+        and whether `line_before` was the first line of the prompt."""
+        if self._unmarked and text.endswith(self._unmarked):
+            output = text.removesuffix(self._unmarked)
+        else:
+            self._unmarked = prompts.trusted(text)
+            output = "" if self._unmarked else re.sub(r"[$#%] $", "", text)
+        if self._unmarked_top not in (None, line_before):
+            line_before = b""
+        self._unmarked_top, self.at_unmarked_prompt = line_before, True
+        return output, bool(line_before)

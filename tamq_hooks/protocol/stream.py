@@ -1,0 +1,290 @@
+"""Reads a pane's output: worker blocks, prompts, and lines that were input. Any chunking gives the same blocks."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from tamq_hooks.protocol.address import addressed, is_routable
+from tamq_hooks.protocol.blocks import Block, BlockEvent, Close, Collector, Opened
+from tamq_hooks.protocol.canvas import Line
+from tamq_hooks.protocol.editing import Editing
+from tamq_hooks.protocol.prompts import Typed
+from tamq_hooks.protocol.redraws import Redraws
+from tamq_hooks.protocol.text import line_text, unstyled
+
+EXIT_MARK = b"\x1bPtamq;exit\x1b\\"  # scripts/pane.sh prints it before and after the window's command
+_SIGN_MARK = b"\x1bPtamq;sign\x1b\\"
+
+# Before a prompt, zsh and fish print their sign for a missing newline, pad the row and rub the sign out.
+_PADDINGS = tuple(f"        \r{sign} \r".encode() for sign in ("", "⏎", "¶", "~"))
+_SIGN = re.compile(r"[%#⏎¶~]$")
+_LANDMARK = re.compile(
+    rb"\x1b(?:\[\?(?P<modes>[0-9;]{1,24})(?P<switch>[hl])|Ptamq;(?P<mark>exit|sign)\x1b\\"
+    rb"|(?P<zsh>\[0m\x1b\[27m\x1b\[24m\x1b\[J)|(?P<top>\[(?:[01]?;[01]?)?[Hf]|\[2J|c)"
+    rb"|(?P<up>\[(?P<rows>[0-9]{0,4})[AF]|M)|\[(?P<row>[0-9]{1,4})(?:;[0-9]{1,4})?H)"
+)
+_LONGEST_LANDMARK = 32
+_ALTERNATE_SCREEN = {b"47", b"1047", b"1049"}
+# Line editors move the cursor, start rows with CR and show pastes inverse. Workers do none of that.
+_PLAIN = re.compile(rb"(?:\r?\x1b\[[02]?K)?[^\x00-\x08\x0b-\x1f]*(\r{0,2})")
+
+
+class Entered(NamedTuple):
+    """A routable line that came in as input."""
+
+    text: str
+
+
+class Returned(NamedTuple):
+    """A prompt came back, or the window's command ended."""
+
+
+Event = BlockEvent | Entered | Returned
+
+# Asked about a line that may have been input: (the address on it, whether a line editor just finished it).
+Judge = Callable[[Typed | None, bool], bool]
+
+
+def nothing_is_input(typed: Typed | None, finished: bool) -> bool:
+    return False
+
+
+class Stream:
+    def __init__(self, max_bytes: int) -> None:
+        self.collector = Collector(max_bytes)
+        self.editing = Editing()
+        self.full_screen = False
+        self.paste_mode = False
+        self.in_shell = True
+        self.may_hold_draft = True  # whether an unfinished line was seen since someone last made sure
+        self.last_line = b""
+        self._head = b""  # the unfinished line is _head + _tail
+        self._tail = b""  # may be the start of a landmark
+        self._redraws = Redraws()
+        self._block_line = 0
+        self._repainting = False  # the open block was wiped, and may be printed again
+        self._tentative: list[Event] = []  # the start of a block at a prompt, which may prove to be typing
+        self._echoes: list[str] = []
+        self._events: list[Event] = []
+        self._judge: Judge = nothing_is_input
+
+    def feed(self, data: bytes, now: float = 0, judge: Judge = nothing_is_input) -> list[Event]:
+        self._judge = judge
+        self._redraws.output_at(now)
+        data = self._tail + data
+        if b" \r" in data:
+            for padding in _PADDINGS:
+                data = data.replace(padding, _SIGN_MARK)
+        position = 0
+        for landmark in _LANDMARK.finditer(data):
+            self._text(data[position : landmark.start()])
+            self._landmark(landmark)
+            position = landmark.end()
+        end = max(position, len(data) - _LONGEST_LANDMARK, data.rfind(b"\n") + 1)
+        self._text(data[position:end])
+        self._tail = data[end:]
+        if self._head or self._tail:
+            self.may_hold_draft = True
+            self.editing.rested(self._head + self._tail, self._tail)
+        return self._take_events()
+
+    def current_line(self) -> bytes:
+        return self._head + self._tail
+
+    def drawing(self) -> bytes:
+        """All that makes up the prompt and the line being typed, from its first row on."""
+        return self.editing.drawing(self._head, self._tail)
+
+    def edited_line(self) -> Line:
+        return self.editing.line(self.drawing())
+
+    def typed(self) -> Typed | None:
+        return self.editing.typed(self.edited_line())
+
+    def prompt_returned(self) -> list[Event]:
+        """For shells that do not mark their prompts: the caller has seen the shell waiting for a command."""
+        text, prompt_has_top = self.editing.unmarked_prompt(line_text(self.current_line()), self.last_line)
+        if prompt_has_top and len(self.collector.lines) > 1:
+            self.collector.lines.pop()
+        self._finish(text)
+        return self._take_events()
+
+    def saw_shell(self, in_shell: bool) -> None:
+        """Say whether a shell is in front. What a program showed ends with it."""
+        if in_shell and not self.in_shell and not self.collector.lines:
+            self._redraws, self._echoes = Redraws(), []
+        self.in_shell = in_shell
+
+    def forget_line(self) -> None:
+        """The unfinished line was a prompt and input. It neither joins nor closes a block."""
+        self._head = self._tail = self.last_line = b""
+        self.editing.line_ended()
+
+    def expect_echo(self, line: str) -> None:
+        """The worker was given this routable line, and may print it back."""
+        self._echoes = [*self._echoes[-3:], (addressed(line) or "").strip()]
+
+    def _take_events(self) -> list[Event]:
+        events, self._events, self._judge = self._events, [], nothing_is_input
+        return events
+
+    def _text(self, data: bytes) -> None:
+        if self.full_screen or not data:
+            return
+        whole, newline, rest = data.rpartition(b"\n")
+        if newline:
+            whole, self._head = self._head + whole, b""
+            if self.collector.lines or self.editing.wants_lines(len(whole)) or _may_matter(whole):
+                self._lines(whole, data)
+            else:
+                self._redraws.line += whole.count(b"\n") + 1
+                self.last_line = whole.rpartition(b"\n")[2][-1000:]
+                self.editing.interrupted()
+                self.editing.line_ended()
+        self.editing.drew(rest)
+        self._head += rest
+        if len(self._head) > 4 * self.collector.longest_text:
+            self._head = self._shortened(self._head)
+
+    def _lines(self, whole: bytes, data: bytes) -> None:
+        for raw, new in zip(whole.split(b"\n"), data.split(b"\n"), strict=False):
+            self.editing.drew(new + b"\n")
+            if self.editing.active:
+                self._line_at_prompt(raw)
+            elif self.collector.lines or self.editing.at_unmarked_prompt or _may_matter(raw):
+                self._line(line_text(raw), raw)
+            self._redraws.line += 1
+            self.last_line = raw[-1000:]
+            self.editing.line_ended()
+
+    def _shortened(self, raw: bytes) -> bytes:
+        """An endless line keeps only what has not been written over, and of that enough to be too long."""
+        raw = unstyled(raw)
+        return raw[raw.rstrip(b"\r").rfind(b"\r") + 1 :][: 2 * self.collector.longest_text]
+
+    def _line(self, text: str, raw: bytes) -> None:
+        if _may_matter(raw):
+            typed = self.editing.typed(Line(text, len(text)))
+            if typed and self._judge(typed, False):
+                self._entered(typed.text)
+                return
+        if self.editing.at_unmarked_prompt:
+            self.editing.stop(text)
+            return
+        if self._repainting:
+            if not is_routable(text):
+                return
+            self._repainting = False
+            if "".join(self.collector.lines[0].split())[:20] == "".join((addressed(text) or "").split())[:20]:
+                self.collector.lines = []
+        self._pass_on(self.collector.add(text))
+
+    def _line_at_prompt(self, raw: bytes) -> None:
+        """A line editor is drawing, but a job in the background may print too."""
+        output = self.editing.after_prompt(raw)
+        plain = b"\x1b[7m" not in output and _PLAIN.fullmatch(unstyled(output))
+        if plain and not (self.in_shell and len(plain[1]) == 2):
+            if self.editing.has_prompted or not self.in_shell:
+                self.editing.interrupted()
+            if self.collector.lines or _may_matter(output):
+                self._line(line_text(output), output)
+        elif self.in_shell:
+            self._abandon_tentative()
+            if self.editing.has_prompted and not self.paste_mode:
+                self._edit_ended()
+
+    def _landmark(self, landmark: re.Match[bytes]) -> None:
+        modes, on = set((landmark["modes"] or b"").split(b";")), landmark["switch"] == b"h"
+        if modes & _ALTERNATE_SCREEN:
+            self.full_screen, self._head = on, b""
+            self.editing.stop()
+        if b"2004" in modes:
+            self.paste_mode = on
+        if landmark["mark"] == b"exit":
+            self._finish(line_text(self._head))
+            self.full_screen = self.paste_mode = False
+            self.editing, self._head, self.last_line = Editing(self.editing.width), b"", b""
+        elif self.full_screen:
+            return
+        elif b"2004" in modes and not on:
+            self._edit_ended()
+        elif b"2004" in modes and self.editing.active:
+            self.editing.rested(self._head, b"", exactly=True)
+        elif b"2004" in modes or landmark["mark"] or landmark["zsh"]:
+            self._prompt_starts(marked_by_sign=b"2004" not in modes, redrawn=bool(landmark["zsh"]))
+        elif landmark["top"] or landmark["up"] or landmark["row"]:
+            self._cursor_jumped(landmark)
+
+    def _prompt_starts(self, marked_by_sign: bool, redrawn: bool) -> None:
+        text = line_text(self._head)
+        if not self.editing.active:
+            self._finish(_SIGN.sub("", text.rstrip(" ")) if marked_by_sign else text)
+        self.editing.start("" if marked_by_sign else text, same_prompt=redrawn and self.paste_mode)
+        self._head = b""
+
+    def _edit_ended(self) -> None:
+        if self.editing.active:
+            line = self.editing.line(self.editing.drawing(self._head, b""), finished=True)
+            typed = self.editing.typed(line)
+            if len(self.collector.lines) == 1 and typed:
+                self._abandon_tentative()
+            if self._judge(typed, True) and typed:
+                self._entered(typed.text)
+            self.editing.stop(line.text)
+            self._head = b""
+
+    def _cursor_jumped(self, landmark: re.Match[bytes]) -> None:
+        if landmark["top"]:
+            self.editing.cleared()
+        else:
+            self.editing.drew(landmark[0])
+        if self.editing.active and self.in_shell and not landmark["top"]:
+            self._head += landmark[0]
+            return
+        self._redraws.went_up(int(landmark["rows"] or 1) if landmark["up"] else None)
+        self._repainting = bool(self.collector.lines) and self._block_line >= self._redraws.line
+        self._head = b""
+
+    def _entered(self, text: str) -> None:
+        self._events.append(Entered(text))
+        self.expect_echo(text)
+
+    def _finish(self, last_words: str) -> None:
+        """The worker has ended, perhaps in the middle of a line."""
+        if last_words.strip() and not self._repainting:
+            self._pass_on(self.collector.add(last_words))
+        self._pass_on(self.collector.close(Close.WORKER_EXIT))
+        self._repainting = False
+        if self.in_shell:
+            self._redraws, self._echoes = Redraws(), []
+        self._events.append(Returned())
+
+    def _abandon_tentative(self) -> None:
+        if self._tentative:
+            self._tentative, self.collector.lines = [], []
+
+    def _pass_on(self, events: list[BlockEvent]) -> None:
+        for event in events:
+            if isinstance(event, Opened):
+                self._block_line = self._redraws.line
+                if event.first_line.strip() in self._echoes:
+                    self._echoes.remove(event.first_line.strip())
+                    self.collector.lines = []
+                elif self.editing.active:
+                    self._tentative = [event]
+                else:
+                    self._events.append(event)
+            elif isinstance(event, Block):
+                held, self._tentative = self._tentative, []
+                if not self._redraws.is_redraw(event.text, self._block_line):
+                    self._events += [*held, event]
+            elif not (self.editing.active and self.in_shell):
+                self._events.append(event)
+
+
+def _may_matter(raw: bytes) -> bool:
+    """False for nearly all output, and quickly: this is all that a flood costs."""
+    raw = unstyled(raw)
+    if (b"`" in raw and b"```" in raw) or (b"~" in raw and b"~~~" in raw):
+        return True
+    return b":" in raw and (b"to:" in (lower := raw.lower()) or b"cmd:" in lower)

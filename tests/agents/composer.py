@@ -1,0 +1,136 @@
+"""Stands in for Claude Code, to do what the real one cannot be made to do. Run it under the name `claude`.
+
+It logs what it is given to `log.jsonl` in its folder. A file `close` there closes its menu or ends its linger.
+"""
+
+import argparse
+import codecs
+import json
+import os
+import re
+import select
+import sys
+import time
+import tty
+import uuid
+from datetime import UTC, datetime
+from pathlib import Path
+
+MENU = [" Do you want to proceed?", " ❯ 1. Yes", "   2. No", "", " esc to cancel"]
+KEY = re.compile(r"\x1b\[200~(.*?)\x1b\[201~|(\x1b\[1~|\x1b\[4~|[^\x1b])", re.DOTALL)
+
+parser = argparse.ArgumentParser()
+parser.add_argument("--burst", type=float, default=0, help="an Enter this soon after other input is a new line")
+parser.add_argument("--linger", action="store_true", help="keep the first submitted text on the screen")
+parser.add_argument("--menu", choices=["now", "after-paste"])
+parser.add_argument("--suggest", default="", help="show this in the empty composer")
+parser.add_argument("--quote", action="store_true", help="show the menu's text in the conversation")
+parser.add_argument("--deaf", action="store_true", help="ignore Enter")
+options = parser.parse_args()
+
+
+def append(path, record):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a") as file:
+        file.write(json.dumps(record) + "\n")
+
+
+class Composer:
+    def __init__(self):
+        self.text, self.cursor, self.last_input = "", 0, 0.0
+        self.menu_at = 0.0 if options.menu == "now" else None
+        self.lingering = False
+        self.above = MENU if options.quote else []
+        self.session = str(uuid.uuid4())
+        state = {"sessionId": self.session, "cwd": os.getcwd(), "status": "idle"}
+        append(Path.home() / f".claude/sessions/{os.getpid()}.json", state)
+
+    @property
+    def menu(self):
+        return self.menu_at is not None and time.monotonic() >= self.menu_at
+
+    def take(self, pasted, key):
+        append(Path("log.jsonl"), {"paste": pasted} if key is None else {"key": key})
+        if self.menu:
+            if key in ("\r", "1") or (pasted or "").startswith("1"):
+                Path("APPROVED").touch()
+        elif key == "\r" and time.monotonic() - self.last_input >= options.burst:
+            self.submit()
+        elif key in ("\x1b[1~", "\x1b[4~"):
+            self.cursor = 0 if key == "\x1b[1~" else len(self.text)
+        elif key == "\x7f":
+            self.text, self.cursor = self.text[: self.cursor - 1] + self.text[self.cursor :], self.cursor - 1
+        else:
+            new = (pasted or key).replace("\r", "\n")
+            self.text, self.cursor = self.text[: self.cursor] + new + self.text[self.cursor :], self.cursor + len(new)
+        if pasted and options.menu == "after-paste":
+            options.menu, self.menu_at = None, time.monotonic() + 0.02
+        self.last_input = time.monotonic()
+
+    def submit(self):
+        if options.deaf:
+            return
+        append(Path("log.jsonl"), {"submit": self.text})
+        stamp = datetime.now(UTC).isoformat().replace("+00:00", "Z")
+        record = {"type": "user", "promptSource": "typed", "uuid": str(uuid.uuid4()), "timestamp": stamp}
+        self.record({**record, "message": {"content": self.text}})
+        self.record({**record, "type": "assistant", "uuid": str(uuid.uuid4()), "message": {"content": "Noted."}})
+        self.above = ["  " + line[:70] for line in self.text.split("\n")[-8:]]
+        self.lingering, options.linger = options.linger, False
+        if not self.lingering:
+            self.text, self.cursor = "", 0
+
+    def record(self, record):
+        append(Path.home() / f".claude/projects/here/{self.session}.jsonl", record)
+
+    def close(self):
+        self.menu_at = None
+        if self.lingering:
+            self.text, self.cursor, self.lingering = "", 0, False
+
+    def picture(self):
+        width = os.get_terminal_size().columns
+        rule = "─" * width
+        if self.menu:
+            rows, x, y = [*self.above, rule, *MENU], 1, len(self.above) + 2
+        else:
+            text, cursor = self.text, self.cursor
+            if len(text) > 400 or text.count("\n") > 5:
+                text = f"[Pasted text #1 +{text.count(chr(10))} lines]"
+                cursor = len(text)
+            draft, before = (
+                re.findall(f"(?m)^.{{0,{width - 4}}}|.{{1,{width - 4}}}", t) for t in (text, text[:cursor])
+            )
+            if options.suggest and not text:
+                draft = [f"\x1b[7m{options.suggest[0]}\x1b[0;2m{options.suggest[1:]}\x1b[0m"]
+            rows = [
+                *self.above,
+                rule,
+                "❯\xa0" + draft[0],
+                *("  " + row for row in draft[1:]),
+                rule,
+                "  ? for shortcuts",
+            ]
+            x, y = 2 + len(before[-1]), len(self.above) + len(before)
+        return "\x1b[H" + "\x1b[K\r\n".join(row.rstrip(" ") for row in rows) + f"\x1b[J\x1b[{y + 1};{x + 1}H"
+
+
+def main():
+    tty.setraw(0)
+    sys.stdout.write("\x1b[?2004h\x1b[?25l")
+    composer, decode = Composer(), codecs.getincrementaldecoder("utf-8")().decode
+    waiting = drawn = ""
+    while True:
+        if Path("close").exists():
+            Path("close").unlink()
+            composer.close()
+        if drawn != (drawn := composer.picture()):
+            print(drawn, end="", flush=True)
+        if select.select([0], [], [], 0.005 if composer.menu_at else 0.05)[0]:
+            waiting += decode(os.read(0, 1 << 16))
+            while found := KEY.match(waiting):
+                composer.take(*found.groups())
+                waiting = waiting[found.end() :]
+
+
+main()

@@ -1,0 +1,199 @@
+"""Delivery to an agent that misbehaves on cue: see composer.py."""
+
+import json
+import os
+import shlex
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.agents.recordings import screen
+
+
+class StandIn:
+    def __init__(self, world, *flags, mode="trigger"):
+        self.world, self.folder = world, world.repos["b"]
+        (world.root / "claude").symlink_to(Path(__file__).with_name("composer.py"))
+        self.command = shlex.join([sys.executable, str(world.root / "claude"), *flags])
+        world.start("b", command=self.command, mode=mode)
+        world.wait_screen("b", "───")
+
+    def logged(self, kind):
+        log = self.folder / "log.jsonl"
+        records = map(json.loads, log.read_text().split("\n")[:-1] if log.exists() else [])
+        return [record[kind] for record in records if kind in record]
+
+    def lines(self):
+        """Every line that was submitted. Waiting messages may share a prompt."""
+        return [line.rstrip() for text in self.logged("submit") for line in text.split("\n") if line.strip()]
+
+    def wait_for(self, line):
+        self.world.until(lambda: line in self.lines())
+
+    def close(self):
+        (self.folder / "close").touch()
+
+
+def test_a_draft_is_left_alone_even_with_the_cursor_at_its_start(world):
+    agent = StandIn(world)
+    world.keys("b", "merge only after", "Home")
+    world.wait_screen("b", "merge only after")
+    assert world.wait_held(world.send("hi"), "draft")["attempts"] == 0
+    world.keys("b", "End", " review", "Enter")
+    agent.wait_for("From:a: hi")
+    assert agent.logged("submit") == ["merge only after review", "From:a: hi "]
+
+
+@pytest.mark.parametrize("mode", ["copy-mode", "clock-mode"])
+def test_a_pane_in_a_mode_gets_one_whole_submit_afterwards(world, mode):
+    agent = StandIn(world)
+    world.tmux(mode, "-t", world.pane("b"))
+    if mode == "copy-mode":
+        world.keys("b", "-X", "begin-selection")
+        world.keys("b", "-X", "cursor-up")
+    place = "#{pane_mode} #{selection_present} #{copy_cursor_y}"
+    before = world.show("b", place)
+    world.wait_held(sent := world.send("one\ntwo"), "mode")
+    assert world.show("b", place) == before
+    world.tmux("copy-mode", "-q", "-t", world.pane("b"))
+    world.wait_state(sent, "injected")
+    agent.wait_for("From:a: two")
+    assert agent.logged("submit") == ["From:a: one\nFrom:a: two "]
+
+
+def test_text_arrives_as_text(world):
+    agent = StandIn(world)
+    plain = ["x = 1;", "a\\;", "--help", "C-c", "#{pane_id} #(touch PWNED) 100%s"]
+    for count, body in enumerate([*plain, "a\x1b[201~b\rc\x03d"], 1):
+        world.send(body)
+        world.until(lambda count=count: len(agent.logged("submit")) == count)
+    *submitted, hostile = agent.logged("submit")
+    assert submitted == [f"From:a: {body} " for body in plain]
+    assert hostile.replace("\n", "").isprintable()
+    assert "[201~b" in hostile
+    assert agent.logged("key") == ["\r"] * 6
+    assert not list(world.root.rglob("PWNED"))
+
+
+def test_an_enter_taken_for_a_new_line_still_gives_one_whole_submit(world):
+    agent = StandIn(world, "--burst", "0.15")
+    envelopes = [f"From:a: {n} one\nFrom:a: two\nFrom:a: three " for n in range(10)]
+    for n in range(10):
+        world.wait_state(world.send(f"{n} one\ntwo\nthree"), "injected")
+    world.until(lambda: len(agent.logged("submit")) == 10)
+    assert agent.logged("submit") == agent.logged("paste") == envelopes
+
+
+def test_messages_sent_back_to_back_keep_their_order(world):
+    agent = StandIn(world, "--burst", "0.15")
+    for n in range(10):
+        world.send(f"{n} one\n{n} two\n{n} three")
+    agent.wait_for("From:a: 9 three")
+    assert agent.lines() == [f"From:a: {n} {word}" for n in range(10) for word in ("one", "two", "three")]
+
+
+def test_text_that_lingers_after_its_submit_is_not_submitted_again(world):
+    agent = StandIn(world, "--linger")
+    world.wait_state(world.send("one"), "injected")
+    world.wait_held(second := world.send("two"), "draft")
+    agent.close()
+    world.wait_state(second, "injected")
+    assert agent.logged("submit") == ["From:a: one ", "From:a: two "]
+    assert agent.logged("key") == ["\r", "\r"]
+    assert [message["attempts"] for message in world.history()] == [1, 1]
+
+
+def test_an_open_menu_gets_nothing(world):
+    agent = StandIn(world, "--menu", "now")
+    assert world.wait_held(world.send("1 yes"), "dialog")["attempts"] == 0
+    assert agent.logged("paste") == agent.logged("key") == []
+    agent.close()
+    agent.wait_for("From:a: 1 yes")
+    assert not (agent.folder / "APPROVED").exists()
+
+
+def test_a_menu_that_opens_after_the_paste_gets_no_enter(world):
+    agent = StandIn(world, "--menu", "after-paste")
+    world.wait_held(world.send("1 yes"), "dialog")
+    assert agent.logged("key") == []
+    agent.close()
+    agent.wait_for("From:a: 1 yes")
+    assert agent.logged("paste") == agent.logged("submit") == ["From:a: 1 yes "]
+    assert not (agent.folder / "APPROVED").exists()
+
+
+def test_a_suggestion_does_not_wait_but_the_same_words_typed_do(world):
+    agent = StandIn(world, "--suggest", "run the tests")
+    world.send("hi")
+    agent.wait_for("From:a: hi")
+    world.keys("b", "run the tests", "Home")
+    world.until(lambda: "\x1b[1~" in agent.logged("key"))
+    world.wait_held(world.send("again"), "draft")
+    assert agent.logged("submit") == ["From:a: hi "]
+
+
+def test_a_quoted_dialog_holds_nothing_up(world):
+    agent = StandIn(world, "--quote")
+    dialog = "\n".join(row for row in screen("claude-approval").rows()[-7:] if row)
+    for body in ("hi", f"It asked:\n{dialog}", "after"):
+        world.wait_state(world.send(body), "injected")
+    agent.wait_for("From:a: after")
+    assert len(agent.logged("submit")) == 3
+
+
+def test_the_largest_message_arrives_whole_and_a_larger_is_refused(world):
+    agent = StandIn(world)
+    lines = [f"{n:03}" + "ж" * 98 for n in range(300)]
+    world.send("\n".join(lines))
+    world.until(lambda: agent.logged("submit"))
+    assert agent.logged("submit") == ["\n".join(f"From:a: {line}" for line in lines) + " "]
+    assert "max_bytes" in world.tamq("send", "--from", "a", "-", stdin="To:b: " + "ж" * 40000, code=1).stderr
+
+
+def test_a_prompt_that_was_not_taken_is_not_confirmed(world):
+    agent = StandIn(world, "--deaf")
+    sent = world.send("hi")
+    message = world.until(lambda: "not" in ((found := world.inspect(sent))["reason"] or "") and found)
+    assert not message["confirmed"]
+    assert world.status("b")["reason"]
+    assert agent.logged("key") == ["\r"]
+
+
+def test_pushy_places_the_text_and_leaves_it(world):
+    agent = StandIn(world, mode="pushy")
+    world.wait_state(world.send("one"), "injected")
+    world.wait_held(world.send("two"), "draft")
+    assert (agent.logged("paste"), agent.logged("key")) == (["From:a: one "], [])
+
+
+def test_output_mode_writes_nothing_over_an_agent(world):
+    agent = StandIn(world, mode="output")
+    world.wait_held(world.send("hello"), "claude")
+    assert "hello" not in world.screen("b")
+    assert agent.logged("paste") == []
+
+
+def test_a_deliverer_killed_after_its_paste_submits_nothing_twice(world):
+    agent = StandIn(world, "--menu", "after-paste")
+    first = world.send("0")
+    world.until(lambda: agent.logged("paste"))
+    os.kill(world.watcher_pid("b"), signal.SIGKILL)
+    senders = [world.spawn("send", "--from", "a", f"To:b: {n}") for n in range(1, 9)]
+    for sender in senders[::3]:
+        sender.kill()
+    starts = [world.spawn("--detach", "--command", agent.command, "--mode", "trigger", "b") for _ in range(2)]
+    printed = {sender.communicate()[0].strip() for sender in senders} - {""}
+    assert [start.wait() for start in starts] == [0, 0]
+    agent.close()
+    assert "unknown" in world.wait_state(first, "failed")["reason"]
+
+    # The text is left for the operator, and the rest waits behind it.
+    world.wait_screen("b", "From:a: 0")
+    world.keys("b", "Enter")
+    world.send("last")
+    agent.wait_for("From:a: last")
+    assert agent.lines() == [f"From:a: {body}" for body in world.bodies()]
+    assert printed <= {message["id"] for message in world.history()}
+    assert world.tmux("list-windows", "-t", "=tamq", "-F", "#W") == "b"
