@@ -10,9 +10,9 @@ from collections.abc import Callable
 from tamq_hooks.pane.watched import WatchedPane
 from tamq_hooks.protocol.prompts import Typed
 from tamq_hooks.terminal import process
+from tamq_hooks.terminal.tmux import as_stored
+from tamq_hooks.terminal.wiring import BETWEEN_CALLS, BETWEEN_KEYS, ENTER_KEYS
 
-BETWEEN_KEYS, BETWEEN_CALLS = "␟", "␞"
-ENTER_KEYS = "Enter|KPEnter|C-m|C-j"
 _ENTER_SECONDS = 5  # an Enter that no line has claimed by then went to something else
 _ECHO_SECONDS = 0.4
 
@@ -27,9 +27,7 @@ class Scripted:
         self.unclaimed_at: float | None = None  # when to give up waiting for an echo
 
     def fetch(self) -> None:
-        fed = self.pane.control.take_option("@tamq_fed")
-        if self.pane.control.info.version == (3, 4):
-            fed = fed.replace("\\$", "$")
+        fed = as_stored(self.pane.control.take_option("@tamq_fed"), self.pane.control.info.version)
         for call in fed.split(BETWEEN_CALLS):
             keys = ("\n" if re.fullmatch(ENTER_KEYS, key, re.I) else key for key in call.split(BETWEEN_KEYS))
             for piece in re.split(r"(?i)(?<=[\r\n])|\0(?= {0,3}(?:to|cmd):)", "\0".join(keys)):

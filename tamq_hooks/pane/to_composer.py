@@ -102,7 +102,9 @@ class Composing:
         if showing is not Showing.EMPTY:
             raise Held(f"{reader.name} {showing.value}", poll=showing is Showing.UNKNOWN)
 
-    def _place(self, occupant: Occupant, reader: Reader, text: str, step: str, give_back: Callable[[str], None]) -> None:
+    def _place(
+        self, occupant: Occupant, reader: Reader, text: str, step: str, give_back: Callable[[str], None]
+    ) -> None:
         pane = self.pane
         pane.memory.placed_in = occupant.pid
         pane.save()

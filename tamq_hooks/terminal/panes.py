@@ -8,7 +8,7 @@ from tamq_hooks.terminal.tmux import Tmux, TmuxError
 # `@tamq_repo` is the public one. `@tamq_id` holds the slug in a form that every tmux prints unchanged.
 _FIELDS = (
     *("pane_id", "pane_pid", "pane_dead", "window_id", "session_id"),
-    *("@tamq_id", "@tamq_mode", "@tamq_policy", "session_name", "window_name"),
+    *("@tamq_id", "@tamq_mode", "@tamq_policy", "@tamq_managed", "session_name", "window_name"),
 )
 
 
@@ -21,6 +21,7 @@ class Pane(NamedTuple):
     repo: str  # empty if it is not managed
     mode: str
     policy: str
+    session_is_ours: str  # not empty if TAMQ made the session
     session_name: str
     window_name: str
 

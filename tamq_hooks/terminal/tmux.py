@@ -54,6 +54,15 @@ class Tmux:
         """Expand a format."""
         return self.run(["display-message", "-p", *(["-t", target] if target else []), text]).removesuffix("\n")
 
+    def read(self, *commands: Command) -> str:
+        """Like `run`, for text that is to be given back to tmux: a binding or an option's value."""
+        version, _, printed = self.run(["display-message", "-p", "#{version}"], *commands).partition("\n")
+        return as_stored(printed, version_number(version)).removesuffix("\n")
+
+    def option(self, name: str) -> str:
+        """A global option's value, or "" if it is not set."""
+        return self.read(["show-options", "-gqv", name])
+
     def is_running(self) -> bool:
         try:
             self.run(["list-sessions", "-F", ""])
@@ -73,6 +82,11 @@ def version_number(name: str) -> tuple[int, int]:
     """A build from master has no number, and counts as the newest."""
     match = re.search(r"(\d+)\.(\d+)", name)
     return (int(match[1]), int(match[2])) if match else (99, 0)
+
+
+def as_stored(printed: str, version: tuple[int, int]) -> str:
+    """Text as tmux holds it, from the way tmux printed it. 3.4 puts a backslash before `$name`."""
+    return re.sub(r"\\(?=\$[A-Za-z_{])", "", printed) if version == (3, 4) else printed
 
 
 def script(*commands: Command) -> str:

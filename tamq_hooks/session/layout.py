@@ -1,0 +1,114 @@
+"""Builds sessions and windows from YAML. This is the only user of tmuxp."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from tamq_hooks.errors import TamqError
+from tamq_hooks.session import programs
+from tamq_hooks.store.paths import bundled
+from tamq_hooks.store.store import Store
+from tamq_hooks.terminal import panes
+from tamq_hooks.terminal.tmux import Command, Tmux, TmuxError, literal
+
+Workspace = dict[str, Any]
+
+SESSION = "tamq"
+PLACEHOLDER = "tamq-starting"  # the window name in tmuxp/session.yaml
+
+
+def add_windows(store: Store, tmux: Tmux, count: int) -> list[str]:
+    """Add windows to the managed session, which is made if need be. Returns their panes, which only wait."""
+    workspace = read(bundled("tmuxp/session.yaml"))
+    workspace["windows"] = [{**workspace["windows"][0]} for _ in range(count)]
+    before = [pane for pane in panes.all_panes(tmux) if pane.session_name == SESSION]
+    session = before[0].session if before else _new_session(store, tmux, SESSION)
+    # The user's shell may be slow to start, and need not take -c.
+    tmux.run(["set-option", "-t", session, "default-shell", "/bin/sh"])
+    try:
+        _build(tmux, workspace, session, append=bool(before))
+    finally:
+        tmux.run(["set-option", "-u", "-t", session, "default-shell"])
+    waiting = [p.id for p in panes.all_panes(tmux) if p.session == session and p.window_name == PLACEHOLDER]
+    for left_by_a_killed_start in waiting[:-count]:
+        tmux.run(["kill-pane", "-t", left_by_a_killed_start])
+    return waiting[-count:]
+
+
+def load_profile(store: Store, tmux: Tmux, path: str) -> str:
+    """Build a user's workspace as `tmuxp load -d` would, unless its session exists. Returns the session's id."""
+    from tmuxp.workspace import loader
+
+    with _blaming(path):
+        workspace = loader.expand(read(path), cwd=os.path.dirname(os.path.abspath(path)))
+    name = workspace["session_name"]
+    if existing := [pane.session for pane in panes.all_panes(tmux) if pane.session_name == name]:
+        return existing[0]
+    session = _new_session(store, tmux, name)
+    try:
+        with _blaming(path):
+            _build(tmux, workspace, session, append=False)
+    except TamqError:
+        with suppress(TmuxError):
+            tmux.run(["kill-session", "-t", session])
+        raise
+    return session
+
+
+def read(path: str) -> Workspace:
+    try:
+        workspace = yaml.safe_load(Path(path).read_bytes())
+    except (yaml.YAMLError, ValueError) as error:
+        raise TamqError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+    if not (isinstance(workspace, dict) and workspace.get("session_name") and workspace.get("windows")):
+        raise TamqError(f"{path} needs a `session_name` and `windows`; see {bundled('tmuxp/shells.yaml')}")
+    return workspace
+
+
+def _new_session(store: Store, tmux: Tmux, name: str) -> str:
+    """Made here and not by tmuxp, so that a new server gets the user's own locale and no shell is started."""
+    size: Command = ()
+    with suppress(OSError):
+        columns, rows = os.get_terminal_size()
+        size = ["-x", str(columns), "-y", str(rows - 1)] if columns and rows > 1 else ()
+    variables = [f"-e{key}={value}" for key, value in programs.locations(store).items() if value]
+    new = ["new-session", "-dP", "-F", "#{session_id}", "-s", literal(name), "-n", PLACEHOLDER, *size, *variables]
+    own = [["set-option", "-t", f"={name}:", *pair] for pair in (("@tamq_managed", "1"), ("destroy-unattached", "off"))]
+    return tmux.run([*new, "/bin/sh", "-c", "exec sleep 600"], *own).split()[-1]
+
+
+def _build(tmux: Tmux, workspace: Workspace, session: str, append: bool) -> None:
+    from libtmux import Server, Session
+    from libtmux.exc import LibTmuxException
+    from tmuxp.workspace import loader
+    from tmuxp.workspace.builder import WorkspaceBuilder
+
+    server = Server(socket_path=tmux.show("#{socket_path}"))
+    locale = os.environ.get("LC_ALL")
+    os.environ["LC_ALL"] = "C.UTF-8"  # in any other, tmux garbles the separator that libtmux splits on
+    try:
+        builder = WorkspaceBuilder(session_config=loader.trickle(workspace), server=server)
+        builder.build(Session.from_session_id(server, session), append=append)
+    except LibTmuxException as error:
+        raise TamqError(f"tmuxp could not build the session: {error}") from None
+    finally:
+        os.environ.pop("LC_ALL")
+        os.environ.update({} if locale is None else {"LC_ALL": locale})
+
+
+@contextmanager
+def _blaming(path: str) -> Iterator[None]:
+    """tmuxp does not check a workspace; a wrong value fails wherever it is first used."""
+    try:
+        yield
+    except (TamqError, OSError):
+        raise
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise TamqError(
+            f"tmuxp cannot use {path} ({cause}); check its keys, and quote names like 'no' or '1.10'"
+        ) from None

@@ -1,0 +1,143 @@
+"""The key bindings and hooks through which a watcher learns of input. pipe-pane carries only output.
+
+They decide with tmux formats alone, so an ordinary key starts no process. Each runs a command that it
+finds in an option of the pane, so they do nothing in other panes and hold no path of their own.
+"""
+
+import os
+import re
+
+from tamq_hooks.terminal.tmux import Command, Tmux, script
+
+BETWEEN_KEYS, BETWEEN_CALLS = "␟", "␞"
+ENTER_KEYS = "Enter|KPEnter|C-m|C-j"
+
+_MARK = "@tamq_"  # in every binding and hook of ours
+_SLOT = 7411  # a fixed index in a hook's array neither wipes other entries nor repeats ours
+_SAVED = {"Enter": "@tamq_saved_enter", ":": "@tamq_saved_colon"}
+_MOST_KEYS = 32  # arguments of one send-keys
+_ECHO_WAITS = ("0.005", "0.015", "0.04")  # seconds
+
+
+def _any(*tests: str) -> str:
+    return tests[0] if len(tests) == 1 else f"#{{||:{tests[0]},{_any(*tests[1:])}}}"
+
+
+def _all(*tests: str) -> str:
+    return tests[0] if len(tests) == 1 else f"#{{&&:{tests[0]},{_all(*tests[1:])}}}"
+
+
+def _not(test: str) -> str:
+    return f"#{{?{test},0,1}}"
+
+
+def _if(test: str, then: str, otherwise: str = "") -> Command:
+    return ["if-shell", "-F", test, then, *([otherwise] if otherwise else [])]
+
+
+def _set(name: str, value: str) -> Command:
+    return ["set-option", "-pF", name, value]
+
+
+def _unset(*names: str) -> list[Command]:
+    return [["set-option", "-pu", name] for name in names]
+
+
+# An agent's input is read from its transcript, and a full-screen program's is not read at all.
+_TAKES_LINES = _all("#{@tamq_id}", _not(_any("#{@tamq_agent}", "#{alternate_on}", "#{pane_in_mode}")))
+_IN_SIGHT = _any("#{@tamq_seen}", """#{C/ri:(^|[^[:alnum:]'"])(to: ?[^:]+:|cmd:)}""")
+_CURSOR = "#{cursor_x}x#{cursor_y}x#{history_size}"
+
+
+def _colon(usual: str) -> str:
+    """Notes that a colon was really typed, and where the cursor was."""
+    return f"{script(_if(_TAKES_LINES, script(_set('@tamq_colon', _CURSOR))))} ; {usual}"
+
+
+def _enter(usual: str) -> str:
+    """Asks the watcher first, if an address is in sight.
+
+    Over a slow link a line and its Enter come together, before any echo. The cursor then still stands
+    where it did at the colon, and Enter waits a moment for the echo. Before 3.4 that is also how each
+    line inside a paste looks, so a pane that has just failed to echo is not waited for again.
+    """
+    moment = f"{_CURSOR}x#{{client_activity}}"
+    is_stalled = f"#{{==:#{{@tamq_stalled}},{moment}}}"
+    lacks_echo = f"#{{==:#{{@tamq_colon}},{_CURSOR}}}"
+    waits = [_if(lacks_echo, script(["run-shell", "-d", seconds])) for seconds in _ECHO_WAITS]
+    stall = _if(lacks_echo, script(_set("@tamq_stalled", moment)))
+    ask = ["if-shell", "#{@tamq_enter} #{@tamq_colon}", script(*_unset("@tamq_stalled")), usual]
+    # Changing an option redraws every client, so one that is not set is left alone.
+    forget = _if(_any("#{@tamq_colon}", "#{@tamq_seen}"), script(*_unset("@tamq_colon", "@tamq_seen")))
+    decide = script(*waits, stall, _if(_any(lacks_echo, _IN_SIGHT), script(ask), usual), forget)
+    return script(_if(_all(_TAKES_LINES, _not(is_stalled)), decide, usual))
+
+
+def _after_send_keys() -> str:
+    """Keeps a scripted address, and the Enter that follows it, for the watcher to fetch."""
+    keys = "".join(f"#{{hook_argument_{n}}}{BETWEEN_KEYS}" for n in range(_MOST_KEYS))
+    has_address = f"#{{m/ri:(^|{BETWEEN_KEYS}|[[:cntrl:]]) *(to|cmd):,{keys}}}"
+    has_enter = f"#{{m/ri:(^|{BETWEEN_KEYS})({ENTER_KEYS}){BETWEEN_KEYS}|[\r\n],{keys}}}"
+
+    def keep(text: str, *more: Command) -> str:
+        poke = ["run-shell", "-b", "#{@tamq_poke}"]
+        return script(["set-option", "-paF", "@tamq_fed", text + BETWEEN_CALLS], *more, poke)
+
+    entered = script(_if(_all(has_enter, _IN_SIGHT), keep("Enter", *_unset("@tamq_seen"))))
+    fed = _if(has_address, keep(keys, _set("@tamq_seen", _not(has_enter))), entered)
+    return script(_if(_all(_TAKES_LINES, "#{!=:#{hook_argument_0},}"), script(fed)))
+
+
+def _rewire_if(test: str) -> str:
+    """Reloading tmux.conf may replace a binding or a hook of ours. The new one then becomes the usual one."""
+    is_ours = f"#{{m:*{_MARK}*,#{{hook_argument_1}}#{{hook_argument_2}}}}"
+    return script(_if(_all(test, _not(is_ours)), script(["run-shell", "#{@tamq_rewire}"])))
+
+
+def _hooks() -> dict[str, str]:
+    names_our_key = "#{m/r:^(Enter|C-m|:)$,#{hook_argument_0}}"
+    return {
+        "after-send-keys": _after_send_keys(),
+        "after-bind-key": _rewire_if(names_our_key),
+        "after-unbind-key": _rewire_if(_any(names_our_key, "#{hook_flag_a}")),
+        "after-set-hook": _rewire_if("#{m/r:^after-(send-keys|(un)?bind-key)$,#{hook_argument_0}}"),
+    }
+
+
+def install(tmux: Tmux, rewire: str = "") -> None:
+    """Safe to repeat. `rewire` is the shell command that calls this again."""
+    commands: list[Command] = [["set-option", "-g", "@tamq_rewire", rewire]] if rewire else []
+    bound = bindings(tmux, "root")
+    for key, build in (("Enter", _enter), (":", _colon)):
+        users = bound.get(key, "")
+        users = tmux.option(_SAVED[key]) if _MARK in users else users
+        # With no argument, send-keys passes on the very key that was pressed.
+        usual = _as_script(users) or "send-keys"
+        commands += [["set-option", "-g", _SAVED[key], users], ["bind-key", "-T", "root", key, build(usual)]]
+    tmux.source([*commands, *(["set-hook", "-g", f"{name}[{_SLOT}]", body] for name, body in _hooks().items())])
+
+
+def remove(tmux: Tmux) -> None:
+    """Leave keys and hooks as the user had them."""
+    lines = [script(["set-hook", "-gu", f"{name}[{_SLOT}]"]) for name in _hooks()]
+    for key, line in bindings(tmux, "root").items():
+        if key in _SAVED and _MARK in line:
+            lines.append(tmux.option(_SAVED[key]) or script(["unbind-key", "-T", "root", key]))
+    lines += [script(["set-option", "-gu", name]) for name in (*_SAVED.values(), "@tamq_rewire")]
+    tmux.run(["source-file", "-"], stdin=os.fsencode("\n".join(lines) + "\n"))
+
+
+def bindings(tmux: Tmux, table: str) -> dict[str, str]:
+    """For each bound key, the line that binds it."""
+    found = map(_BINDING.match, tmux.read(["list-keys"]).split("\n"))
+    return {re.sub(r"^\\(?=.)", "", match["key"]): match[0] for match in found if match and match["table"] == table}
+
+
+_BINDING = re.compile(r"bind-key +(?:-r +)?-T (?P<table>\S+) +(?P<key>\S+) +(?P<command>.*)")
+
+
+def _as_script(line: str) -> str:
+    """The commands in a line of list-keys, which puts a backslash before each semicolon between them."""
+    match = _BINDING.match(line)
+    tokens = r""""(?:\\.|[^"\\])*"|'[^']*'|(?<= )\\(;)(?= )|\\."""
+    return re.sub(tokens, lambda token: token[1] or token[0], match["command"]) if match else ""
