@@ -47,7 +47,11 @@ class Occupant(NamedTuple):
 
     @property
     def name(self) -> str:
-        return self.agent[0].name if self.agent else self.front[0].name if self.front else ""
+        if self.agent:
+            return self.agent[0].name
+        # Some shells stay in front of the command that they were given with -c.
+        shown = [p for p in self.front if not (_SHELL.fullmatch(p.name) and p.argv[1:2] == ("-c",))] or self.front
+        return shown[0].name if shown else ""
 
     @property
     def is_asleep(self) -> bool:

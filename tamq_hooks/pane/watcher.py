@@ -272,7 +272,7 @@ class Watcher:
             mode=Mode(control.info.mode),
             policy=Policy(control.info.policy),
             occupant=self._occupant,
-            reason=self._held and self._held.reason,
+            reason=self._held.reason if self._held else None,
             warning="; ".join(filter(None, warnings)) or None,
         )
         if report != self._report:

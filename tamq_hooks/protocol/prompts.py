@@ -10,7 +10,8 @@ _SIGNS = r"[$#%>❯➜λ»›→]"
 _KEYWORD = re.compile(rf"(?:^|(?<=\s)|(?<={_SIGNS}))(?:to|cmd):", re.IGNORECASE)
 _QUESTION = (
     r"(?i)\by(?:es)?\)?\W{0,2}[/|,]\W{0,2}n(?:\)?o)?\b|\?\s*(?:[\[(].*[\])])?[\s:>]*$"
-    r"|\b(?:password|passphrase|passcode|pin|token|choice|choose|select|confirm)\b.*[:>]\s*$|\bpress (?:enter|return|any)"
+    r"|\b(?:password|passphrase|passcode|pin|token|choice|choose|select|confirm)\b.*[:>]\s*$"
+    r"|\bpress (?:enter|return|any)"
 )
 _MENU = r"(?i)^[\s│┃|]*(?:[❯›>●*▶→]\s*(?:\d[.)]\s|(?:yes|no|allow|ok)\b)|\d[.)]\s+(?:yes|no|allow)\b)"
 

@@ -1,0 +1,57 @@
+# Each target sets up what it needs. `make help` lists them.
+BIN := .venv/bin
+JOBS ?= 4
+
+.PHONY: help run install cleanup test test-agents test-matrix lint chaos fuzz bench screenshot venv dev
+
+help:
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1	\2/p' Makefile | expand -t 19
+
+run: venv ## a demo of two scratch repos; with REPOS="a b", your own
+	@$(if $(REPOS),$(BIN)/tamq $(REPOS),$(BIN)/python -P scripts/demo.py)
+
+install: venv ## put tamq on the PATH (BINDIR=FOLDER says where)
+	@scripts/link.sh "$(BINDIR)"
+
+cleanup: venv ## end the managed session; every message stays
+	@$(BIN)/tamq cleanup
+
+test: dev ## the test suite (ARGS go to pytest)
+	@scripts/need.sh zsh fish dash mutt less zsh-autosuggestions
+	$(BIN)/python -m pytest -n $(JOBS) $(ARGS)
+
+test-agents: dev ## the tests with the five real coding agents, offline
+	@scripts/need.sh ip=iproute2 npm
+	tests/agents/run $(ARGS)
+
+test-matrix: ## the suite on the oldest and the newest tmux and Python; needs micromamba
+	tests/matrix.sh $(ARGS)
+
+lint: dev ## ruff, mypy and shellcheck
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/mypy scripts/*.py
+	$(BIN)/shellcheck tamq.tmux .ci/run scripts/*.sh tests/*.sh tests/agents/run tests/agents/kit/install tests/agents/kit/offline
+
+chaos: dev ## 10,000 messages under 200 random kills
+	$(BIN)/python -m tests.chaos $(ARGS)
+
+fuzz: dev ## fuzz the stream parser for ten minutes
+	$(BIN)/python -m pip install --quiet atheris
+	$(BIN)/python -m tests.fuzz_stream -max_total_time=600 $(ARGS)
+
+bench: dev ## measure TAMQ beside its references (ARGS names rows)
+	@scripts/need.sh ip=iproute2
+	@tests/bench/run $(ARGS)
+
+screenshot: dev ## draw docs/popup.svg again
+	$(BIN)/python docs/screenshot.py
+
+venv:
+	@scripts/need.sh tmux git
+	@scripts/setup.sh
+
+dev:
+	@scripts/need.sh tmux git
+	@scripts/setup.sh dev
