@@ -1,6 +1,7 @@
 """What loading the plugin does: two keys and the status line. Windows need none of it."""
 
 import os
+import re
 import shlex
 import sys
 
@@ -14,7 +15,8 @@ from tamq_hooks.terminal import wiring
 from tamq_hooks.terminal.tmux import Command, Tmux, TmuxError, literal, script
 
 DEFAULT_KEYS = {"inbox": "Q", "status": "G"}
-_OURS = "tamq_hooks ui"
+LOADED = "@tamq_loaded"  # holds the state folder whose messages the plugin shows
+_OURS = re.compile(r"tamq_hooks ui --view (\w+)")
 
 
 def config_line() -> str:
@@ -31,11 +33,13 @@ def load(tmux: Tmux) -> None:
     files.make_folder(f"{store.root}/run")
     files.replace(f"{store.root}/run/plugin-socket", socket)
     status_line.publish_from_outside(store, socket)
+    tmux.run(["set-option", "-g", LOADED, store.root])
     _bind_keys(tmux)
 
 
-def popup_keys(tmux: Tmux) -> list[str]:
-    return [key for key, line in wiring.bindings(tmux, "prefix").items() if _OURS in line]
+def popup_keys(tmux: Tmux) -> dict[str, str]:
+    """The view that each of TAMQ's keys opens."""
+    return {key: ours[1] for key, line in wiring.bindings(tmux, "prefix").items() if (ours := _OURS.search(line))}
 
 
 def _bind_keys(tmux: Tmux) -> None:
