@@ -17,7 +17,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(sys.executable).parent
 PROGRAMS = ROOT / "tests/programs"
 TMUX = os.environ.get("TAMQ_TEST_TMUX") or shutil.which("tmux")
-PATIENCE = 30
+PATIENCE = int(os.environ.get("TAMQ_TEST_PATIENCE", 30))
 
 
 def until(condition, explain=lambda: "", patience=PATIENCE):

@@ -1,0 +1,51 @@
+"""Shells as people set them up. Each prompt holds a `$`."""
+
+import glob
+import shutil
+
+SUGGESTIONS = next(iter(glob.glob("/*/share/zsh-autosuggestions/*.zsh") + glob.glob("/*/*/share/zsh-autos*/*.zsh")), "")
+ZSH = "HISTFILE=~/.history SAVEHIST=9 HISTSIZE=9\nbindkey -e\nPROMPT='$ '\n"
+FISH = "set fish_greeting\nfunction fish_prompt; echo -n '$ '; end\n"
+FANCY_FISH = "function fish_prompt; set_color blue; echo top; set_color normal; echo -n '$ '; end\n"
+FANCY_FISH += "function fish_right_prompt; echo right; end\n"
+
+SHELLS = {
+    "bash": "PS1='$ '\n",
+    "bash-fancy": r"PS1='\[\e[32m\]top \W\[\e[0m\]\n$ '" + "\n",
+    "bash-vi": "PS1='$ '\nset -o vi\n",
+    "zsh": ZSH,
+    "zsh-fancy": ZSH + f"PROMPT=$'%F{{blue}}top%f\\n$ '\nRPROMPT=right\nsource '{SUGGESTIONS}'\n",
+    "zsh-vi": ZSH + "bindkey -v\n",
+    "fish": FISH,
+    "fish-fancy": FISH + FANCY_FISH,
+    "fish-vi": FISH + "fish_vi_key_bindings\n",
+    "dash": "PS1='$ '\n",
+    "dash-fancy": "PS1='top\n$ '\n",
+}
+START_FILES = {"bash": ".bashrc", "zsh": ".zshrc", "fish": ".config/fish/config.fish", "dash": ".dashrc"}
+
+
+def use_shell(world, name):
+    program = name.partition("-")[0]
+    world.env["ENV"] = str(world.write(START_FILES[program], SHELLS[name]))
+    world.env["SHELL"] = shutil.which(program)
+    (world.home / ".local/share/fish/generated_completions").mkdir(parents=True)  # or fish sets about making them
+
+
+def finish(world, repo="a"):
+    """Return once the shell has run all it was given, and the watcher has read all that it printed."""
+    count = world.bodies().count("end")
+    world.shell(repo, r"printf '\nT%s: end\n\n' o:b")
+    world.until(lambda: world.bodies().count("end") > count)
+    wait_prompt(world, repo)
+    return [(message["origin"], message["body"]) for message in world.history() if message["body"] != "end"]
+
+
+def wait_prompt(world, repo="a"):
+    world.until(lambda: cursor_row(world, repo).removesuffix("right").rstrip().endswith("$"))
+
+
+def cursor_row(world, repo="a"):
+    shown = world.tmux("display", "-pt", world.pane(repo), "#{cursor_y}", ";", "capture-pane", "-pt", world.pane(repo))
+    y, *rows = shown.split("\n")
+    return rows[int(y)]

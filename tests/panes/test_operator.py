@@ -1,0 +1,187 @@
+"""Lines that a person submits, through a real attached client."""
+
+import shlex
+import sys
+
+import pytest
+
+from tests.panes.shells import SHELLS, cursor_row, finish, wait_prompt
+from tests.support.world import program
+
+WITH_EDITOR = [name for name in SHELLS if not name.startswith("dash")]
+UP, LEFT = "\x1b[A", "\x1b[D"
+
+
+def submit(world, client, messages):
+    client.type("\r")
+    world.wait_messages(messages)
+    world.until(lambda: world.screen("a").count("accepted for b") >= messages)
+    wait_prompt(world)
+
+
+def test_a_line_is_sent_once_and_not_run(world, shell):
+    client = world.attach("a")
+    lines = ["it's typed; touch PWNED", "pasted $(touch PWNED) 日本語 🙂", "a burst > PWNED", "wide " * 40 + "line"]
+    client.type(f"To:b: {lines[0]}")
+    submit(world, client, 1)
+    client.paste(f"To:b: {lines[1]}")
+    submit(world, client, 2)
+    client.burst(f"to:b: {lines[2]}\r")
+    world.until(lambda: world.screen("a").count("accepted for b") == 3)
+    wait_prompt(world)
+    client.type(f"To:b: {lines[3]}")
+    submit(world, client, 4)
+    assert finish(world) == [("operator", line) for line in lines]
+    assert not (world.repos["a"] / "PWNED").exists()
+    assert "not found" not in world.screen("a") and "Unknown command" not in world.screen("a")
+
+
+@pytest.mark.parametrize("shell", WITH_EDITOR, indirect=True)
+def test_an_edited_line_is_sent_as_it_stands(world, shell):
+    client = world.attach("a")
+    client.type("To:b: one threX\x7fe")
+    for _ in "three":
+        client.burst(LEFT)
+    client.type("two ")
+    world.wait_screen("a", "one two three")
+    submit(world, client, 1)
+    assert finish(world) == [("operator", "one two three")]
+
+
+@pytest.mark.parametrize("shell", ["bash-vi", "zsh-vi", "fish-vi"], indirect=True)
+def test_enter_in_vi_command_mode(world, shell):
+    client = world.attach("a")
+    client.type("To:b: from vix")
+    world.wait_screen("a", "vix")
+    client.burst("\x1b")
+    world.until(lambda: world.show("a", "#{cursor_x}") == str(cursor_row(world).index("x")))
+    client.type("x")
+    world.until(lambda: "vix" not in world.screen("a"))
+    submit(world, client, 1)
+    assert finish(world) == [("operator", "from vi")]
+    assert "not found" not in world.screen("a") and "Unknown command" not in world.screen("a")
+
+
+@pytest.mark.parametrize("shell", WITH_EDITOR, indirect=True)
+def test_a_fed_line_is_sent_and_can_be_recalled_and_a_suggestion_is_not_sent(world, shell):
+    world.keys("a", "To:b: yes or no", "Enter")
+    world.wait_messages(1)
+    world.wait_screen("a", "accepted for b")
+    wait_prompt(world)
+    client = world.attach("a")
+    client.burst(UP)
+    world.until(lambda: "yes or no" in cursor_row(world))
+    submit(world, client, 2)
+    client.type("To:b: yes")
+    world.until(lambda: "To:b: yes" in cursor_row(world))
+    submit(world, client, 3)
+    assert finish(world) == [("operator", "yes or no"), ("operator", "yes or no"), ("operator", "yes")]
+
+
+def test_a_line_fed_in_two_calls_is_sent_once(world, shell):
+    world.keys("a", "-l", "To:b: fed")
+    world.keys("a", "Enter")
+    world.wait_messages(1)
+    wait_prompt(world)
+    assert finish(world) == [("operator", "fed")]
+
+
+def test_an_address_that_is_not_the_whole_input_is_left_to_the_shell(world, shell):
+    client = world.attach("a")
+    client.type("echo To:b: argument >one\r")
+    world.until(lambda: (world.repos["a"] / "one").exists())
+    wait_prompt(world)
+    client.type("To:b: abandoned")
+    world.wait_screen("a", "abandoned")
+    client.type("\x03")
+    wait_prompt(world)
+    client.type("echo 'quoted\r")
+    world.wait_screen("a", "quoted")
+    client.type("To:b: inside\r' >two\r")
+    world.until(lambda: (world.repos["a"] / "two").exists())
+    wait_prompt(world)
+    assert finish(world) == []
+    assert (world.repos["a"] / "one").read_text() == "To:b: argument\n"
+    assert (world.repos["a"] / "two").read_text() == "quoted\nTo:b: inside\n\n"
+
+
+def test_a_typed_command_is_obeyed_and_a_printed_one_is_not(world, shell):
+    client = world.attach("a")
+    client.type("printf 'Cmd: mode=pushy'\r")
+    world.until(lambda: world.events("command.refused"))
+    client.type("\r")
+    client.type("Cmd: mode=trigger\r")
+    world.until(lambda: world.events("command.applied"))
+    wait_prompt(world)
+    client.type("cmd: rm -rf\r")
+    world.until(lambda: len(world.events("command.refused")) == 2)
+    wait_prompt(world)
+    assert finish(world) == []
+    assert len(world.events("command.applied")) == 1
+    assert world.status("a")["mode"] == "trigger"
+
+
+def test_a_command_changes_the_whole_session(pair):
+    pair.attach("a").type("Cmd: policy=acknowledged\r")
+    pair.until(lambda: pair.status("b")["policy"] == pair.status("a")["policy"] == "acknowledged")
+
+
+def test_a_line_taller_than_the_pane(pair):
+    client = pair.attach("a", size=(40, 10))
+    text = " ".join(f"word{n}" for n in range(100))
+    client.paste(f"To:b: {text}")
+    pair.wait_screen("a", "word99")
+    submit(pair, client, 1)
+    assert finish(pair) == [("operator", text)]
+    pair.wait_screen("b", "From:a/o: word0")
+
+
+READLINE = shlex.join([sys.executable, "-c", "import readline\nprint('ready')\nwhile True: print(input('> '), '\\n')"])
+
+
+@pytest.mark.parametrize("how", ["typed", "fed"])
+@pytest.mark.parametrize("command", [program("reader", "", "LINE\n"), program("reader", "in> ", "LINE\n"), READLINE])
+def test_a_line_programs_echo_is_dropped(world, command, how):
+    world.start("a", command=command)
+    world.wait_screen("a", "ready")
+    client = world.attach("a")
+    for count, line in enumerate(("To:b: hello", "To:b: hello", "plain"), start=1):
+        client.type(f"{line}\r") if how == "typed" else world.keys("a", line, "Enter")
+        world.until(lambda count=count: world.screen("a").count("hello") + world.screen("a").count("plain") >= 2 * count)
+    world.keys("a", "C-d")
+    wait_prompt(world)
+    assert finish(world) == [("operator", "hello")] * 2
+
+
+@pytest.mark.parametrize("prompt", ["Cmd: mode=trigger", "To:b: not mine"])
+def test_what_a_worker_left_under_the_cursor_is_not_the_operators(world, prompt):
+    world.start("a", command=f"printf '{prompt}'; read answer; echo")
+    world.wait_screen("a", prompt)
+    world.attach("a").type("\r")
+    wait_prompt(world)
+    assert "operator" not in [origin for origin, _ in finish(world)]
+    assert not world.events("command.applied")
+
+
+def test_an_ordinary_enter_starts_no_process(pair):
+    pair.tmux("set-option", "-p", "-t", pair.pane("a"), "@tamq_enter", f"touch {pair.root}/asked; false")
+    client = pair.attach("a")
+    for count in range(1, 4):
+        client.type("echo a:b$((1+1))")
+        pair.until(lambda: "1))" in cursor_row(pair))
+        client.type("\r")
+        pair.until(lambda count=count: pair.screen("a").count("a:b2") == count)
+    assert not (pair.root / "asked").exists()
+    client.type("To:b: x\r")
+    pair.until((pair.root / "asked").exists)
+
+
+def test_a_pasted_script_is_not_disturbed(world, shell):
+    script = "echo 'first\nTo:b: quoted\nlast' >out"
+    client = world.attach("a")
+    client.paste(script.replace("\n", "\r"))
+    world.wait_screen("a", ">out")
+    client.type("\r")
+    world.until(lambda: (out := world.repos["a"] / "out").exists() and out.read_text())
+    assert (world.repos["a"] / "out").read_text() == "first\nTo:b: quoted\nlast\n"
+    assert finish(world) == []

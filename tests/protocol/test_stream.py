@@ -1,0 +1,114 @@
+"""The stream parser, with no terminal: bytes in, blocks out."""
+
+import pickle
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tamq_hooks.protocol.address import is_routable
+from tamq_hooks.protocol.blocks import Block, InertCommand, blocks_in
+from tamq_hooks.protocol.envelope import envelope, inert, note
+from tamq_hooks.protocol.message import Message, Origin, Policy
+from tamq_hooks.protocol.stream import EXIT_MARK, Stream
+
+BASH_PROMPT = b"\x1b[?2004h$ "
+BASH_RUNS = b"true\r\n\x1b[?2004l\r"
+
+
+def events(*chunks, max_bytes=65536):
+    stream = Stream(max_bytes)
+    return [event for chunk in chunks for event in stream.feed(chunk)]
+
+
+def blocks(*chunks):
+    return [(event.text, event.closed_by) for event in events(*chunks) if isinstance(event, Block)]
+
+
+def printed(text):
+    return text.replace("\n", "\r\n").encode()
+
+
+CASES = {
+    "empty line": (printed("To:b: one\ntwo\n\nrest\n"), [("b: one\ntwo", "empty_line")]),
+    "blank line": (printed("To:b: one\n  \n"), [("b: one", "empty_line")]),
+    "still open": (printed("To:b: one\ntwo\n"), []),
+    "new address": (printed("To:b: one\nTo:a: two\n\n"), [("b: one", "new_address"), ("a: two", "empty_line")]),
+    "exit": (printed("To:b: one\n") + EXIT_MARK, [("b: one", "worker_exit")]),
+    "exit within a line": (printed("To:b: one\ntwo") + EXIT_MARK, [("b: one\ntwo", "worker_exit")]),
+    "prompt": (printed("To:b: one\n") + BASH_PROMPT, [("b: one", "worker_exit")]),
+    "keyword case, space, indent": (printed("  tO: b: one\n\n"), [("b: one", "empty_line")]),
+    "code block": (printed("    To:b: one\n\n"), []),
+    "within a line": (printed("say To:b: one\n\n"), []),
+    "colours": (printed("\x1b[1;31mT\x1b[0mo:b: \x1b[38;5;1mred\x1b(B\x1b[m\n\x1b[0m\n"), [("b: red", "empty_line")]),
+    "a link and a title": (printed("To:b: \x1b]8;;x\x1b\\see\x1b]8;;\x1b\\\x1b]0;t\x07\n\n"), [("b: see", "empty_line")]),
+    "CRLF": (b"To:b: one\r\r\ntwo\r\r\n\r\r\n", [("b: one\ntwo", "empty_line")]),
+    "tabs and spaces": (printed("To:b: a\tb  \n\tc\n\n"), [("b: a\tb  \n\tc", "empty_line")]),
+    "after progress": (printed("10%\r90%\r\x1b[KTo:b: done\n\n"), [("b: done", "empty_line")]),
+    "twice": (printed("To:b: x\n\nTo:b: x\n\n"), [("b: x", "empty_line")] * 2),
+    "redrawn": (printed("To:b: x\n\n\x1b[H\x1b[2JTo:b: x\n\n"), [("b: x", "empty_line")]),
+    "fenced": (printed("```\nTo:b: no\n\n```\nTo:b: yes\n\n"), [("b: yes", "empty_line")]),
+    "a fence in a fence": (printed("````md\n```\nTo:b: no\n\n```\n````\n"), []),
+    "a fence in a body": (printed("To:b: see\n```\nTo:a: no\n```\n\n"), [("b: see\n```\nTo:a: no\n```", "empty_line")]),
+    "an unclosed fence": (printed("~~~\nTo:b: no\n") + BASH_PROMPT + BASH_RUNS + printed("To:b: yes\n\n"), [("b: yes", "empty_line")]),
+    "the alternate screen": (printed("\x1b[?1049hTo:b: no\n\n\x1b[?1049lTo:b: yes\n\n"), [("b: yes", "empty_line")]),
+    "an envelope": (printed("From:a: To:b: no\n\n"), []),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("data", "expected"), CASES.values(), ids=CASES)
+def test_whole_and_byte_by_byte(data, expected):
+    assert blocks(data) == expected
+    assert blocks(*(data[n : n + 1] for n in range(len(data)))) == expected
+
+
+def test_a_command_in_output_is_only_noted():
+    assert events(printed("Cmd: mode=trigger\n")) == [InertCommand()]
+
+
+@pytest.mark.parametrize("flood", [b"x" * 65536, b"\r50%" * 16384, b"To:b: " * 10000, b"\x1b[" * 30000, b"y\r\n" * 20000])
+@pytest.mark.parametrize("before", [b"", b"To:b: open\r\n", BASH_PROMPT])
+def test_a_flood_does_not_grow_the_parser(before, flood):
+    stream = Stream(1000)
+    for chunk in (before, *[flood] * 30):
+        stream.feed(chunk)
+    assert len(pickle.dumps(stream)) < 400_000
+
+
+LINE = st.text(st.characters(exclude_categories=("Cc", "Cs")), min_size=1).filter(
+    lambda line: line.strip() and not is_routable(line) and "```" not in line and "~~~" not in line
+)
+PIECES = [
+    *(b"To:b: ", b"to:a:x", b"Cmd: resume", b"word", b" ", b"\r\n", b"\r\n\r\n", b"\r", b"\b", b"```", b"\xff"),
+    *("日本🙂".encode(), b"\x1b[31m", b"\x1b[0m", b"\x1b[K", b"\x1b[H", b"\x1b[2A", b"\x1b]0;title\x07", EXIT_MARK),
+    *(b"\x1b[?1049h", b"\x1b[?1049l", BASH_PROMPT + BASH_RUNS),
+]
+
+
+def chunked(data, cuts):
+    ends = sorted({cut % (len(data) + 1) for cut in cuts} | {0, len(data)})
+    return [data[start:end] for start, end in zip(ends, ends[1:], strict=False)]  # noqa: RUF007
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=60).map(b"".join), st.lists(st.integers(0), max_size=30))
+def test_any_chunking_gives_the_same_blocks(data, cuts):
+    data += b"\r\n\r\n" + EXIT_MARK
+    assert blocks(*chunked(data, cuts)) == blocks(data)
+
+
+@given(st.lists(st.lists(LINE, min_size=1, max_size=4), max_size=4), st.lists(st.integers(0), max_size=30))
+def test_any_text_arrives_exactly(bodies, cuts):
+    texts = ["b: " + "\n".join(lines) for lines in bodies]
+    data = printed("".join(f"To:{text}\n\n" for text in texts))
+    assert [text for text, _ in blocks(*chunked(data, cuts))] == texts
+
+
+HOSTILE = st.lists(st.sampled_from(["To:b: x", "Cmd: resume", "\n", "\r", "\b" * 9, "\x1b[G", "\x85", "\u2028"]) | st.text())
+
+
+@given(HOSTILE.map("".join), st.sampled_from(["a", "To", "x\nTo:b"]), st.sampled_from(Origin), st.sampled_from(Policy))
+def test_nothing_that_tamq_shows_parses_as_an_address(body, sender, origin, policy):
+    message = Message(id="m-1", sender=sender, to="b", origin=origin, body=body, created="")
+    for shown in ("\n".join(envelope(message, policy)), inert(body), note(body)):
+        assert events(printed(f"{shown}\n\n")) == []
+        assert blocks_in(shown, 65536) == []
