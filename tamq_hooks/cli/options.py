@@ -1,11 +1,11 @@
 """Arguments that several commands share. A metavar also tells completion what to offer."""
 
 import argparse
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from tamq_hooks.protocol import duration
-from tamq_hooks.store import files
 from tamq_hooks.store.store import Store
 
 Parser = argparse.ArgumentParser
@@ -46,8 +46,8 @@ def opened_store() -> Iterator[Store]:
     """The store. If a command changes it while no watcher runs, the status line is refreshed from here."""
     store = Store()
     yield store
-    if store.changed_unheard and (socket := files.read(f"{store.root}/run/plugin-socket")):
+    if store.changed_unheard and os.path.exists(f"{store.root}/run/plugin-socket"):
         from tamq_hooks.delivery.status_line import publish_from_outside
 
         with suppress(OSError):
-            publish_from_outside(store, socket)
+            publish_from_outside(store)

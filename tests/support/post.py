@@ -1,8 +1,10 @@
 """TAMQ's own functions, called in the test's process: for setting a scene quickly. Needs the `inside` fixture."""
 
+import time
+
 from tamq_hooks.delivery import accept, inbox, lifecycle
-from tamq_hooks.protocol.message import Origin
-from tamq_hooks.store import settings
+from tamq_hooks.protocol.message import Message, Origin, State, timestamp
+from tamq_hooks.store import files, mail, repair, settings
 from tamq_hooks.store.store import Store
 
 
@@ -16,6 +18,35 @@ def send_many(texts, sender="a", to="b"):
     store = Store()
     drafts = [accept.Draft(sender, f"{to}: {text}", Origin.CLI) for text in texts]
     return [message.id for (message,) in accept.accept(store, settings.load(store.root), drafts)]
+
+
+def fill(root, count, repos=("a", "b"), state=State.INJECTED, body="Please review change {}."):
+    """Quickly give a state folder `count` messages, delivered or pending, and an index. Returns their ids.
+
+    Each repo writes to the next in turn. It needs no fixture and syncs no message file.
+    """
+    store, ids = Store(str(root)), []
+    for repo in repos:
+        store.spool(repo).create()
+    with repair.opened(store):
+        pass  # checking the spools while they are empty spares a look at every file later
+    for start in range(0, count, 5000):
+        with store.change() as change:
+            for number in range(start, min(start + 5000, count)):
+                ends = repos[number % len(repos)], repos[(number + 1) % len(repos)]
+                made = Message(accept.new_id(), *ends, Origin.CLI, body.format(number), timestamp(time.time()))
+                message, spool = made._replace(seq=change.next_seq()), store.spool(made.to)
+                change.record_accepted(message)
+                if state is not State.PENDING:
+                    message = message._replace(state=state, attempts=1)
+                    change.record_state(message._replace(state=State.SENDING), "delivery.attempted", mode="output")
+                    change.record_state(message, "delivery.completed", mode="output")
+                files.write(spool.path(message), mail.encode(message))
+                change.vouch_for(spool.cur)
+                change.to_wake.add(message.to)
+                ids.append(message.id)
+    with repair.opened(store):
+        return ids
 
 
 def read(repo="b", show=lambda message: None):
