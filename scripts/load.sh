@@ -3,30 +3,40 @@
 # TPM discards output and tmux shows it over a pane, so trouble goes to the status line.
 
 root=$(cd "$(dirname "$0")/.." && pwd)
+hook='client-attached[7411]' # a fixed index neither wipes the user's hooks nor repeats ours
+
+# The text goes through an option, so tmux expands nothing in it. The space keeps a final semicolon.
+tell() {
+    tmux set-option -g "$1" "$2 "
+    if [ -n "$(tmux list-clients)" ]; then
+        tmux display-message -d "$3" "#{$1}"
+    else
+        # At tmux's start nobody is attached yet.
+        tmux set-hook -g "$hook" "display-message -d $3 '#{$1}' ; set-hook -gu $hook"
+    fi
+}
 
 report() {
-    tmux set-option -g @tamq_problem "$1 "
-    [ -n "$1" ] || return 0
-    # At tmux's start nobody is attached yet.
-    show='display-message -d 0 "#{@tamq_problem}"'
-    tmux set-hook -g 'client-attached[7411]' "$show ; set-hook -gu client-attached[7411]"
-    [ -z "$(tmux list-clients)" ] || tmux run-shell -C 'display-message -d 0 "##{@tamq_problem}"'
+    tell @tamq_problem "$1" 0
+    return 1
+}
+
+last_line() {
+    printf '%s\n' "$1" | tail -n 1
 }
 
 load() {
     if said=$("$1" -E -P -m tamq_hooks plugin --load 2>&1); then
-        tmux set-option -gu @tamq_problem \; set-hook -gu 'client-attached[7411]'
+        tmux set-option -gu @tamq_problem \; set-hook -gu "$hook"
     else
-        report "$(printf '%s\n' "$said" | tail -n 1)"
+        report "tamq: $(last_line "${said#tamq: }")"
     fi
 }
 
 set_up_and_load() {
-    if said=$("$root/scripts/setup.sh" 2>&1); then
-        load "$root/.venv/bin/python"
-    else
-        report "tamq: set-up failed: $(printf '%s\n' "$said" | tail -n 1)"
-    fi
+    said=$("$root/scripts/setup.sh" 2>&1) || report "tamq: set-up failed: $(last_line "$said")" || return
+    load "$root/.venv/bin/python" || return
+    command -v tamq || tell @tamq_news "tamq is set up. To get the command: make -C $root install" 15000
 }
 
 exec </dev/null >/dev/null 2>&1

@@ -16,8 +16,18 @@ wanted() {
     { echo "$root" && cat "$root/pyproject.toml"; } | cksum
 }
 
+# False once the Python that it was made from has been removed or upgraded.
+has_module() {
+    "$venv/bin/python" -I -c "import $1" 2>/dev/null
+}
+
 is_ready() {
-    [ -x "$venv/bin/python" ] && [ "$(cat "$venv/ready$1" 2>/dev/null)" = "$(wanted)" ]
+    [ "$(cat "$venv/ready$1" 2>/dev/null)" = "$(wanted)" ] && has_module tamq_hooks
+}
+
+make_venv() {
+    rm -rf "${venv:?}/bin" "${venv:?}/lib" "$venv"/ready*
+    "$1" -I -m venv "$venv"
 }
 
 find_python() {
@@ -36,10 +46,10 @@ install() {
     echo "Setting up $venv" >&2
     log=$venv/setup.log
     {
-        "$1" -I -m venv "$venv" &&
-            "$venv/bin/python" -I -m pip install --disable-pip-version-check --editable "$root${2:+[$2]}" &&
+        { has_module pip || make_venv "$1"; } &&
+            "$venv/bin/python" -I -m pip install --disable-pip-version-check --no-user --editable "$root${2:+[$2]}" &&
             "$venv/bin/python" -I -m compileall -q "$root/tamq_hooks"
-    } >"$log" 2>&1 || fail "$(tail -n 1 "$log") (all of it is in $log)"
+    } >"$log" 2>&1 || fail "see $log, which ends: $(grep . "$log" | tail -n 1)"
     wanted | tee "$venv/ready" >"$venv/ready$2"
 }
 

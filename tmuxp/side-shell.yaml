@@ -6,4 +6,4 @@ windows:
     panes:
       - shell: tamq pane flex-auth --command codex --mode trigger
         focus: true
-      - shell_command: []
+      - shell: tamq pane flex-auth --side

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from enum import StrEnum
 
 from tamq_hooks import __version__
-from tamq_hooks.delivery import overview
+from tamq_hooks.delivery import overview, status_line
 from tamq_hooks.delivery.accept import check_slug
 from tamq_hooks.errors import TamqError
 from tamq_hooks.session import plugin, round_trip
@@ -33,7 +33,7 @@ Findings = Iterator[tuple[Verdict, str]]
 
 
 def findings() -> Iterator[tuple[str, Verdict, str]]:
-    failed = set()
+    failed: set[str] = set()
     for subject, (check, needs) in _CHECKS.items():
         for verdict, text in () if needs & failed else _guarded(check):
             failed |= {subject} if verdict is Verdict.FAIL else set()
@@ -113,7 +113,7 @@ def _plugin() -> Findings:
         yield Verdict.NOTE, "no tmux server runs; run this again inside tmux to check the keys and the status line"
     elif problem := tmux.option("@tamq_problem").strip():
         yield Verdict.FAIL, f"{problem.removeprefix('tamq: ')}; then load tmux.conf again"
-    elif not (root := tmux.option(plugin.LOADED)):
+    elif not (root := tmux.option(status_line.FOLLOWS)):
         yield Verdict.NOTE, f"not loaded; for the keys and the status line, put in tmux.conf: {plugin.config_line()}"
     else:
         keys = plugin.popup_keys(tmux)

@@ -5,6 +5,7 @@ import signal
 from typing import NoReturn
 
 from tamq_hooks.errors import TamqError
+from tamq_hooks.protocol.envelope import visible
 from tamq_hooks.session import enrol, programs
 from tamq_hooks.session.enrol import Wishes
 from tamq_hooks.session.repos import Repo
@@ -39,6 +40,21 @@ def join(store: Store, tmux: Tmux, repo: Repo, wishes: Wishes) -> NoReturn:
     enrol.wait_until_watched(store, server, {repo.slug: pane})
     programs.put_tamq_on_path(store)
     become(enrol.launcher(repo, wishes.command or "", enrol.users_shell(tmux)))
+
+
+def beside(store: Store, tmux: Tmux, repo: Repo, command: str) -> NoReturn:
+    """This pane stays an ordinary one, in the repo's folder."""
+    programs.put_tamq_on_path(store)
+    tmux.run(["set-option", "-p", "-t", own_pane(), "@tamq_side", "1"])
+    become(enrol.launcher(repo, command, enrol.users_shell(tmux)))
+
+
+def stay_open(error: str) -> None:
+    """If `tamq pane` is all that its pane runs, ending would close the pane and take the error with it."""
+    if os.environ.get("TMUX_PANE") and os.getpgrp() == os.getsid(0) and os.isatty(0):
+        tmux = Tmux()
+        tmux.run(["set-option", "-p", "-t", own_pane(), "@tamq_error", visible(error)])
+        become(enrol.users_shell(tmux))
 
 
 def become(argv: list[str]) -> NoReturn:

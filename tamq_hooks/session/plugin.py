@@ -1,21 +1,30 @@
 """What loading the plugin does: two keys and the status line. Windows need none of it."""
 
-import os
 import re
 import shlex
 import sys
 
 from tamq_hooks.delivery import status_line
 from tamq_hooks.errors import TamqError
+from tamq_hooks.protocol.address import unknown
 from tamq_hooks.session import programs, status_bar
-from tamq_hooks.store import files
 from tamq_hooks.store.paths import bundled
 from tamq_hooks.store.store import Store
 from tamq_hooks.terminal import wiring
 from tamq_hooks.terminal.tmux import Command, Tmux, TmuxError, literal, script
 
 DEFAULT_KEYS = {"inbox": "Q", "status": "G"}
-LOADED = "@tamq_loaded"  # holds the state folder whose messages the plugin shows
+
+_SIZE = (r"[1-9]\d{1,3}|([1-9]\d|100)%", "a number of cells like 120, or a share like 90%")
+_KEY = (r"\S+", "a key like Q or C-q, or none")
+# Each option's default, the values that it takes, and how to say so.
+_OPTIONS = {
+    "@tamq-inbox-key": ("", *_KEY),
+    "@tamq-status-key": ("", *_KEY),
+    "@tamq-popup-width": ("90%", *_SIZE),
+    "@tamq-popup-height": ("90%", *_SIZE),
+    status_bar.COUNTS_OPTION: ("on", "(?i)on|off", "on or off"),
+}
 _OURS = re.compile(r"tamq_hooks ui --view (\w+)")
 
 
@@ -24,42 +33,62 @@ def config_line() -> str:
 
 
 def load(tmux: Tmux) -> None:
-    """Safe to repeat."""
+    """Safe to repeat. A wrong option spoils only itself, and the error lists every one."""
     tmux.version()
-    status_bar.fill_placeholder(tmux)
+    options, wrong = _options(tmux)
+    wrong += _bind_keys(tmux, options)
     status_bar.decorate(tmux)
-    store = Store()
-    socket = os.fsencode(tmux.show("#{socket_path}"))
-    files.make_folder(f"{store.root}/run")
-    files.replace(f"{store.root}/run/plugin-socket", socket)
-    status_line.publish_from_outside(store, socket)
-    tmux.run(["set-option", "-g", LOADED, store.root])
-    _bind_keys(tmux)
+    status_line.follow(Store(), tmux)
+    if wrong:
+        raise TamqError("; ".join(wrong))
 
 
 def popup_keys(tmux: Tmux) -> dict[str, str]:
     """The view that each of TAMQ's keys opens."""
-    return {key: ours[1] for key, line in wiring.bindings(tmux, "prefix").items() if (ours := _OURS.search(line))}
+    return _ours_among(wiring.bindings(tmux, "prefix"))
 
 
-def _bind_keys(tmux: Tmux) -> None:
-    tmux.source([["unbind-key", "-T", "prefix", key] for key in popup_keys(tmux)])
-    taken = wiring.bindings(tmux, "prefix")
+def _ours_among(bindings: dict[str, str]) -> dict[str, str]:
+    return {key: ours[1] for key, line in bindings.items() if (ours := _OURS.search(line))}
+
+
+def _options(tmux: Tmux) -> tuple[dict[str, str], list[str]]:
+    """Each option's value, and what is wrong."""
+    values, wrong = {name: default for name, (default, *_) in _OPTIONS.items()}, []
+    for name in re.findall(r"(?m)^@tamq-\S+", tmux.run(["show-options", "-g"])):
+        value = tmux.option(name).strip()
+        if name not in _OPTIONS:
+            wrong.append(str(unknown("option", name, _OPTIONS, "docs/install.md lists them")))
+        elif re.fullmatch(_OPTIONS[name][1], value):
+            values[name] = value
+        elif value:
+            wrong.append(_misfit(name, value))
+    return values, wrong
+
+
+def _misfit(name: str, value: str) -> str:
+    return f"{name} is '{value}'; set it to {_OPTIONS[name][2]}"
+
+
+def _bind_keys(tmux: Tmux, options: dict[str, str]) -> list[str]:
+    bound = wiring.bindings(tmux, "prefix")
+    ours = _ours_among(bound)
+    chosen = {view: options[f"@tamq-{view}-key"] for view in DEFAULT_KEYS}
+    taken = {*(bound.keys() - ours.keys()), *chosen.values()}
+    tmux.source([["unbind-key", "-T", "prefix", key] for key in ours])
     wrong = []
     for view, default in DEFAULT_KEYS.items():
-        option = f"@tamq-{view}-key"
-        key = tmux.option(option).strip() or ("none" if default in taken else default)
+        key = chosen[view] or ("none" if default in taken else default)
         try:
             if key.lower() != "none":
-                tmux.run(["bind-key", "-N", f"Show TAMQ's {view}", "-T", "prefix", key, *_popup(view)])
+                tmux.run(["bind-key", "-N", f"Show TAMQ's {view}", "-T", "prefix", "--", key, *_popup(view, options)])
         except TmuxError:
-            wrong.append(f"{option} is '{key}', which is not a key")
-    if wrong:
-        raise TamqError(f"{'; '.join(wrong)}; use a name like Q or C-q, or none")
+            wrong.append(_misfit(f"@tamq-{view}-key", key))
+    return wrong
 
 
-def _popup(view: str) -> Command:
+def _popup(view: str, options: dict[str, str]) -> Command:
     # A popup's command is not expanded and has no TMUX_PANE, so run-shell fills those in first.
     command = literal(programs.tamq("ui", "--view", view)) + " --pane '#{pane_id}' --client '#{client_name}'"
-    popup = ["display-popup", "-E", "-w", "90%", "-h", "90%", "-d", "##{pane_current_path}", command]
-    return ["run-shell", "-C", script(popup)]
+    size = ["-w", options["@tamq-popup-width"], "-h", options["@tamq-popup-height"]]
+    return ["run-shell", "-C", script(["display-popup", "-E", *size, "-d", "##{pane_current_path}", command])]

@@ -3,48 +3,59 @@
 import re
 
 from tamq_hooks.terminal import panes
+from tamq_hooks.terminal.panes import Pane
 from tamq_hooks.terminal.tmux import Command, Tmux
 
-_TOTAL = "#{@tamq_status}"
+COUNTS_OPTION = "@tamq-window-counts"
 _COUNT = "#{P:#{@tamq_count}}"
-_SIDES = ("status-left", "status-right")
 _WINDOW_FORMATS = ("window-status-format", "window-status-current-format")
 _ROOM = 40  # columns for the totals
 _SESSION_OPTIONS = ("status-right", "status-right-length")
 
 
-def fill_placeholder(tmux: Tmux) -> None:
-    """Make `#{tamq_status}` work where the user has put it."""
-    values = {side: tmux.option(side) for side in _SIDES}
-    changed = {side: value.replace("#{tamq_status}", _TOTAL) for side, value in values.items()}
-    tmux.source([["set-option", "-g", side, value] for side, value in changed.items() if value != values[side]])
-
-
 def decorate(tmux: Tmux) -> None:
     """Set up each managed pane's window and session, from the user's global formats as they are now."""
-    managed = [pane for pane in panes.all_panes(tmux) if pane.repo]
+    if not (managed := [pane for pane in panes.all_panes(tmux) if pane.repo]):
+        return
     commands: list[Command] = []
+    wants_counts = tmux.option(COUNTS_OPTION).strip().lower() != "off"
     for name in _WINDOW_FORMATS:
-        usual = tmux.read(["show-options", "-gwv", name])
-        counted, found = re.subn(r"#W|#\{window_name\}", lambda match: match[0] + _COUNT, usual)
-        value = counted if found else usual + _COUNT
-        commands += [["set-option", "-w", "-t", window, name, value] for window in {p.window for p in managed}]
-    left, right, length = map(tmux.option, (*_SIDES, "status-right-length"))
-    values = (f"#{{?@tamq_status,{_TOTAL} ,}}{right}", str(int(length) + _ROOM))
+        value = _with_count(tmux.read(["show-options", "-gwv", name])) if wants_counts else None
+        commands += [_setting(["-w", "-t", window], name, value) for window in {pane.window for pane in managed}]
     for session in {pane.session for pane in managed}:
         # Or else tmux takes keys that come together for a paste, and shows them to no binding.
-        commands.append(["set-option", "-t", session, "assume-paste-time", "0"])
-    for session in {pane.session for pane in managed if pane.session_is_ours or pane.session_name == "tamq"}:
+        commands.append(_setting(["-t", session], "assume-paste-time", "0"))
+    left, right, length = map(tmux.option, ("status-left", *_SESSION_OPTIONS))
+    values = (f"#{{?@tamq_status,#{{@tamq_status}} ,}}{right}", str(int(length) + _ROOM))
+    is_placed = "tamq_status" in left + right
+    for session in {pane.session for pane in managed if _is_managed_session(pane)}:
         for name, value in zip(_SESSION_OPTIONS, values, strict=True):
-            is_placed = _TOTAL in left + right
-            commands.append(["set-option", "-t", session, *(["-u", name] if is_placed else [name, value])])
+            commands.append(_setting(["-t", session], name, None if is_placed else value))
     tmux.source(commands)
 
 
 def undecorate(tmux: Tmux) -> None:
-    managed = [pane for pane in panes.all_panes(tmux) if pane.repo]
-    commands = [["set-option", "-wu", "-t", pane.window, name] for pane in managed for name in _WINDOW_FORMATS]
-    for pane in managed:
-        names = ("assume-paste-time", *(_SESSION_OPTIONS if pane.session_name == "tamq" else ()))
-        commands += [["set-option", "-u", "-t", pane.session, name] for name in names]
+    commands = []
+    for pane in (pane for pane in panes.all_panes(tmux) if pane.repo):
+        commands += [_setting(["-w", "-t", pane.window], name, None) for name in _WINDOW_FORMATS]
+        names = ("assume-paste-time", *(_SESSION_OPTIONS if _is_managed_session(pane) else ()))
+        commands += [_setting(["-t", pane.session], name, None) for name in names]
     tmux.source(commands)
+
+
+def _is_managed_session(pane: Pane) -> bool:
+    return bool(pane.session_is_ours) or pane.session_name == "tamq"
+
+
+def _with_count(usual: str) -> str:
+    """Right after the name if the format shows it plainly, so that it gets the name's colours; else at the end."""
+    depth = 0
+    for token in re.finditer(r"#[#,}W]|#\{window_name\}|#[{(]|[})]", usual):
+        if not depth and token[0] in ("#W", "#{window_name}"):
+            return usual[: token.end()] + _COUNT + usual[token.end() :]
+        depth = max(depth + (token[0] in ("#{", "#(")) - (token[0] in ("}", ")")), 0)
+    return usual + _COUNT
+
+
+def _setting(target: list[str], name: str, value: str | None) -> Command:
+    return ["set-option", *target, *(["-u", name] if value is None else [name, value])]

@@ -105,6 +105,7 @@ def test_a_full_disk_leaves_the_file_whole(world):
     child = world.spawn(
         *("guide", "--repo", "a", "--write"),
         stdout=subprocess.DEVNULL,
+        env={**world.env, "PYTHONDONTWRITEBYTECODE": "1"},  # a .pyc cut short at the limit would break later runs
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (300, 300)),
     )
     assert "free some space" in child.stderr.read()
