@@ -17,7 +17,7 @@ cleanup: venv ## end the managed session; every message stays
 	@$(BIN)/tamq cleanup
 
 test: dev ## the test suite (ARGS go to pytest)
-	@scripts/need.sh zsh fish dash mutt less zsh-autosuggestions
+	@scripts/need.sh zsh fish dash mutt less zsh-autosuggestions tmux-plugin-manager
 	$(BIN)/python -m pytest -n $(JOBS) $(ARGS)
 
 test-agents: dev ## the tests with the five real coding agents, offline

@@ -1,6 +1,6 @@
 #!/bin/sh
-# What a managed pane runs: pane.sh FOLDER COMMAND SHELL [SHELL_ARGUMENT...]
-# COMMAND, if not empty, runs once. Then this becomes the user's shell.
+# What a managed pane runs: pane.sh FOLDER COMMAND DEFAULT_SHELL DEFAULT_COMMAND
+# COMMAND, if not empty, runs once. Then this becomes what a new window would run.
 
 # Tells the watcher that whatever ran here before has ended. tmux does not draw it.
 mark_exit() {
@@ -25,6 +25,13 @@ run_command() {
 
 mark_exit
 cd "$1" || exit
+export SHELL="$3"
 [ -z "$2" ] || run_command "$2"
-shift 2
-exec "$@"
+if [ -n "$4" ]; then
+    # As in tmux, the default shell reads it; sh does, if that one takes no -c.
+    "$SHELL" -c "" >/dev/null 2>&1 && exec "$SHELL" -c "$4"
+    exec /bin/sh -c "$4"
+fi
+# On Linux a login shell would throw the caller's PATH away.
+[ -d /System/Library ] && exec "$SHELL" -l
+exec "$SHELL"

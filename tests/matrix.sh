@@ -3,7 +3,7 @@
 set -eu
 cd "$(dirname "$0")/.."
 
-scripts/need.sh git zsh fish dash mutt less zsh-autosuggestions
+scripts/need.sh git zsh fish dash mutt less zsh-autosuggestions tmux-plugin-manager
 
 suite() {
     folder=$PWD/.tools/$1

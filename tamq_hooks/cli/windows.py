@@ -69,6 +69,7 @@ def _profile_path(name: str) -> str:
 def pane_arguments(parser: Parser) -> None:
     parser.add_argument("repo", metavar="REPO", help="a slug that gita knows, or the path of a git repo")
     _add_wishes(parser)
+    parser.add_argument("--side", action="store_true", help="only an ordinary pane in the repo's folder")
 
 
 def pane(args: Args) -> None:
@@ -77,6 +78,8 @@ def pane(args: Args) -> None:
     tmux, own = Tmux(), join.own_pane()
     try:
         store = Store()
+        if args.side:
+            join.beside(store, tmux, repos.resolve([args.repo])[0], args.command or "")
         settings = settings_file.load(store.root)
         wishes = enrol.Wishes(args.command or "", args.mode or settings.mode, args.policy or settings.policy)
         join.join(store, tmux, repos.resolve([args.repo])[0], wishes)
@@ -87,7 +90,7 @@ def pane(args: Args) -> None:
         error = str(failure if isinstance(failure, TamqError) else explain(failure, state_folder()))
         output.tell(error)
         tmux.run(["set-option", "-p", "-t", own, "@tamq_error", visible(error)])
-        join.become(enrol.users_shell(tmux))
+        join.become(enrol.launcher(repos.Repo(args.repo, "."), "", enrol.users_shell(tmux)))
 
 
 def cleanup_arguments(parser: Parser) -> None:

@@ -15,7 +15,6 @@ from tamq_hooks.protocol.text import line_text
 from tamq_hooks.terminal.tty import Modes
 
 _LEFT, _RIGHT, _ERASE_LINE, _INTERRUPT = b"\x1b[D", b"\x1b[C", b"\x15", b"\x03"
-_SPLINTER = "=tamq="  # no history starts with this, so it ends any suggestion
 _MOST_INDENT = 3
 
 
@@ -35,7 +34,7 @@ class Keyboard:
         pane.stream.editing.width = pane.tty.size().columns
         modes = pane.tty.modes()
         if modes.by_line:
-            return modes.echoes and self._from_kernel(occupant, modes)
+            return modes.echoes and self._from_kernel(occupant, modes, colon_was_typed)
         typed = pane.stream.typed()
         if not typed:
             return False
@@ -49,19 +48,19 @@ class Keyboard:
             self._send(typed.text)
         return False
 
-    def _from_kernel(self, occupant: Occupant, modes: Modes) -> bool:
+    def _from_kernel(self, occupant: Occupant, modes: Modes, colon_was_typed: bool) -> bool:
         """The kernel has the line, and can say exactly what was typed."""
         pane = self.pane
         shown = line_text(pane.stream.current_line())
-        if occupant.kind is Kind.SHELL and "o:" not in shown.lower() and "d:" not in shown.lower():
+        if occupant.kind is Kind.SHELL and not (colon_was_typed or "o:" in shown.lower() or "d:" in shown.lower()):
             return False
         text = line_buffer.draft(pane, modes)
         if not text or not is_routable(text):
             return False
-        if occupant.kind is Kind.SHELL and not pane.stream.typed() and shown.endswith(text):
-            return False  # a line of a here-document
-        self._send(text.rstrip())
         pane.stream.forget_line()
+        if occupant.kind is Kind.SHELL and pane.stream.editing.asks_for_more(shown.replace(text, "", 1)):
+            return False  # a line of a quotation or a here-document
+        self._send(text.rstrip())
         if occupant.kind is Kind.SHELL:
             pane.tty.discard_input()
             return False  # the shell gets an empty line, and prompts again
@@ -82,12 +81,12 @@ class Keyboard:
     def take_from_shell(self, occupant: Occupant, typed: Typed, colon_was_typed: bool) -> bool:
         """Send the line that a shell's editor holds, and clear it, so that the shell does not run it."""
         pane = self.pane
-        text = typed.text
+        text, in_command_mode = typed.text, False
         if pane.stream.editing.active:
             if not self._walk_to_start(occupant, typed):
                 return False
             if typed.line.cursor < len(typed.line.text):
-                text = self._without_suggestion(occupant, typed)
+                text, in_command_mode = self._without_suggestion(occupant, typed)
             line = pane.stream.edited_line()
             self._press(occupant, _RIGHT * _keys_between(line, line.cursor, max(len(line.text), typed.line.cursor)))
         elif not (typed.likely and (colon_was_typed or commanded(text) is None)):
@@ -101,7 +100,7 @@ class Keyboard:
             self._press(occupant, _INTERRUPT, is_clear)
         self._send(text.replace("^[[D", "").replace("^[[C", "") if self._stray_keys else text)
         self._stray_keys = False
-        return True
+        return not (in_command_mode and is_clear())  # there, Enter is what leads back to inserting
 
     def _walk_to_start(self, occupant: Occupant, typed: Typed) -> bool:
         """Whether the address is where the input starts. If so, the cursor is left there; if not, where it was.
@@ -128,13 +127,22 @@ class Keyboard:
         self._press(occupant, _RIGHT * _keys_between(line, reached, line.cursor), lambda: cursor() == line.cursor)
         return False
 
-    def _without_suggestion(self, occupant: Occupant, typed: Typed) -> str:
-        """Right of the cursor there is typed text or a suggestion. Only typed text outlives a change at the start."""
-        stream = self.pane.stream
-        self.pane.control.paste(_SPLINTER.encode(), bracketed=True, in_modes=True)
-        self._settle(occupant, lambda: _SPLINTER in stream.edited_line().text)
+    def _without_suggestion(self, occupant: Occupant, typed: Typed) -> tuple[str, bool]:
+        """Right of the cursor there is typed text or a suggestion. Only typed text outlives a change at the start.
+
+        An x makes that change in every mode: it is inserted, or in vi's command mode it deletes.
+        Returns the text, and whether it deleted.
+        """
+        edited_line = self.pane.stream.edited_line
+        start = edited_line().cursor
+        shown = typed.line.text[start:]
+        self._press(occupant, b"x", lambda: edited_line().text[start : start + 3] != shown[:3])
         self._settle(occupant, lambda: False, quiet=0.03)
-        return stream.edited_line().text.replace(_SPLINTER, "", 1)[typed.start :]
+        changed = edited_line().text[start:]
+        for text in (changed[1:], shown[0] + changed, shown[0] + changed[1:]):
+            if shown.startswith(text) and len(text) >= len(shown[: typed.line.cursor - start].rstrip()):
+                return text, not changed.startswith("x")
+        return typed.text, False
 
     def _press(self, occupant: Occupant, keys: bytes, done: Callable[[], bool] = lambda: True) -> bool:
         if keys:

@@ -253,7 +253,7 @@ class Watcher:
         try:
             with suppress(OSError):
                 deadline = lifecycle.refresh(history, self.settings())
-                status_line.publish(history, self.pane.control.tmux, self.pane.control.info.server)
+                status_line.publish(history, self.pane.control.tmux)
                 if deadline is not None:
                     self.tidying.within(deadline)
         finally:

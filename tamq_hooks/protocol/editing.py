@@ -22,7 +22,7 @@ class Editing:
         self._prompt_bytes = 0  # how much of the unfinished line is prompt
         self._interrupted = False
         self._unfinished = False  # the last command may go on in the next line
-        self._unmarked = ""
+        self._unmarked = self._first_unmarked = ""
         self._unmarked_top: bytes | None = None  # the line that has come before every unmarked prompt so far
 
     def start(self, same_row: str, same_prompt: bool) -> None:
@@ -97,15 +97,24 @@ class Editing:
         typed = prompts.typed_in(line, prompt)
         return None if typed and self._unfinished and prompts.is_continuation(typed.prompt or prompt) else typed
 
-    def unmarked_prompt(self, text: str, line_before: bytes) -> tuple[str, bool]:
+    def asks_for_more(self, prompts_shown: str) -> bool:
+        """Whether a shell with no line editor has just asked for more lines of a command."""
+        return prompts_shown.rstrip().endswith(">") and not self._first_unmarked.rstrip().endswith(">")
+
+    def unmarked_prompt(self, text: str, line_before: bytes) -> tuple[str, str]:
         """A shell waits after printing `text`. Returns the part of it that was a worker's last words,
-        and whether `line_before` was the first line of the prompt."""
+        and the prompt's first line, if `line_before` ends with one."""
         if self._unmarked and text.endswith(self._unmarked):
             output = text.removesuffix(self._unmarked)
         else:
             self._unmarked = prompts.trusted(text)
+            self._first_unmarked = self._first_unmarked or self._unmarked
             output = "" if self._unmarked else re.sub(r"[$#%] $", "", text)
-        if self._unmarked_top not in (None, line_before):
-            line_before = b""
-        self._unmarked_top, self.at_unmarked_prompt = line_before, True
-        return output, bool(line_before)
+        self.at_unmarked_prompt = True
+        if self._unmarked_top is None:
+            self._unmarked_top = line_before
+        elif self.asks_for_more(text):
+            return output, ""
+        elif not line_before.endswith(self._unmarked_top):
+            self._unmarked_top = b""
+        return output, line_text(self._unmarked_top)

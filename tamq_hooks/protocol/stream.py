@@ -103,9 +103,9 @@ class Stream:
 
     def prompt_returned(self) -> list[Event]:
         """For shells that do not mark their prompts: the caller has seen the shell waiting for a command."""
-        text, prompt_has_top = self.editing.unmarked_prompt(line_text(self.current_line()), self.last_line)
-        if prompt_has_top and len(self.collector.lines) > 1:
-            self.collector.lines.pop()
+        text, top = self.editing.unmarked_prompt(line_text(self.current_line()), self.last_line)
+        if top and (lines := self.collector.lines):
+            lines[-1:] = filter(None, [lines[-1].removesuffix(top)])
         self._finish(text)
         return self._take_events()
 
@@ -226,7 +226,7 @@ class Stream:
         if self.editing.active:
             line = self.editing.line(self.editing.drawing(self._head, b""), finished=True)
             typed = self.editing.typed(line)
-            if len(self.collector.lines) == 1 and typed:
+            if len(self.collector.lines) == 1 and line.text.endswith(self.collector.lines[0].rstrip()):
                 self._abandon_tentative()
             if self._judge(typed, True) and typed:
                 self._entered(typed.text)

@@ -1,7 +1,6 @@
 """Makes a pane a repo's own: its options, its program and its watcher."""
 
 import os
-import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -41,7 +40,7 @@ def options(store: Store, tmux: Tmux, pane: str, repo: str, wishes: Wishes) -> l
 
 def release(pane: str) -> list[Command]:
     """Takes TAMQ's options off a pane."""
-    names = "repo id mode policy command watch enter poke agent colon stalled seen fed step count notice"
+    names = "repo id mode policy command watch enter poke agent colon row stalled seen fed step count notice"
     return [["set-option", "-pqu", "-t", pane, f"@tamq_{name}"] for name in names.split()]
 
 
@@ -62,13 +61,8 @@ def launcher(repo: Repo, command: str, shell: list[str]) -> list[str]:
 
 
 def users_shell(tmux: Tmux) -> list[str]:
-    """What a new window would run. On Linux a login shell would throw the caller's PATH away."""
-    shell = tmux.option("default-shell")
-    if command := tmux.option("default-command"):
-        # As in tmux, the default shell reads it; sh does, if that one takes no -c.
-        choice = '"$0" -c "" >/dev/null 2>&1 && exec "$0" -c "$1"; exec /bin/sh -c "$1"'
-        return ["/bin/sh", "-c", choice, shell, command]
-    return [shell, "-l"] if sys.platform == "darwin" else [shell]
+    """What a new window would run, as scripts/pane.sh takes it."""
+    return [tmux.option("default-shell"), tmux.option("default-command")]
 
 
 def prepare_server(tmux: Tmux) -> None:

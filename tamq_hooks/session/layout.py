@@ -40,14 +40,20 @@ def add_windows(store: Store, tmux: Tmux, count: int) -> list[str]:
 
 
 def load_profile(store: Store, tmux: Tmux, path: str) -> str:
-    """Build a user's workspace as `tmuxp load -d` would, unless its session exists. Returns the session's id."""
+    """Build a user's workspace as `tmuxp load -d` would, or add the windows that its session lacks. Returns its id."""
     from tmuxp.workspace import loader
 
     with _blaming(path):
         workspace = loader.expand(read(path), cwd=os.path.dirname(os.path.abspath(path)))
     name = workspace["session_name"]
-    if existing := [pane.session for pane in panes.all_panes(tmux) if pane.session_name == name]:
-        return existing[0]
+    if existing := [pane for pane in panes.all_panes(tmux) if pane.session_name == name]:
+        present = {None, *(pane.window_name for pane in existing), *panes.managed(tmux)}
+        workspace.pop("before_script", None)  # if it failed, tmuxp would kill the session
+        with _blaming(path):
+            workspace["windows"] = [w for w in workspace["windows"] if w.get("window_name") not in present]
+            if workspace["windows"]:
+                _build(tmux, workspace, existing[0].session, append=True)
+        return existing[0].session
     session = _new_session(store, tmux, name)
     try:
         with _blaming(path):

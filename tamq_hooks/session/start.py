@@ -61,7 +61,8 @@ def start_profile(store: Store, tmux: Tmux, path: str, wishes: Wishes) -> str:
         session = layout.load_profile(store, tmux, path)
 
     def outcomes() -> list[str]:
-        outcome = "#{?@tamq_id,ok,#{?@tamq_error,#{@tamq_error},#{?#{m:*tamq* pane *,#{pane_start_command}},,ok}}}"
+        unless_starting = "#{?#{m:*tamq* pane *,#{pane_start_command}},,ok}"
+        outcome = "#{?#{||:#{@tamq_id},#{@tamq_side}},ok,#{?@tamq_error,#{@tamq_error}," + unless_starting + "}}"
         return tmux.run(["list-panes", "-s", "-t", session, "-F", outcome]).splitlines()
 
     if not enrol.wait(store, lambda: all(outcomes()), enrol.PATIENCE):

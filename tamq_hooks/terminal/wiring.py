@@ -45,13 +45,16 @@ def _unset(*names: str) -> list[Command]:
 
 # An agent's input is read from its transcript, and a full-screen program's is not read at all.
 _TAKES_LINES = _all("#{@tamq_id}", _not(_any("#{@tamq_agent}", "#{alternate_on}", "#{pane_in_mode}")))
-_IN_SIGHT = _any("#{@tamq_seen}", """#{C/ri:(^|[^[:alnum:]'"])(to: ?[^:]+:|cmd:)}""")
+_ON_SCREEN = """#{C/ri:(^|[^[:alnum:]'"])(to: ?[^:]+:|cmd:)}"""
+_SCROLLED_OFF = _all("#{@tamq_row}", "#{e|>=:#{history_size},#{@tamq_row}}")  # the line's first colon has
+_IN_SIGHT = _any("#{@tamq_seen}", _ON_SCREEN)
 _CURSOR = "#{cursor_x}x#{cursor_y}x#{history_size}"
 
 
 def _colon(usual: str) -> str:
     """Notes that a colon was really typed, and where the cursor was."""
-    return f"{script(_if(_TAKES_LINES, script(_set('@tamq_colon', _CURSOR))))} ; {usual}"
+    first_row = ["set-option", "-poqF", "@tamq_row", "#{e|+:#{history_size},#{e|+:#{cursor_y},1}}"]
+    return f"{script(_if(_TAKES_LINES, script(_set('@tamq_colon', _CURSOR), first_row)))} ; {usual}"
 
 
 def _enter(usual: str) -> str:
@@ -68,8 +71,8 @@ def _enter(usual: str) -> str:
     stall = _if(lacks_echo, script(_set("@tamq_stalled", moment)))
     ask = ["if-shell", "#{@tamq_enter} #{@tamq_colon}", script(*_unset("@tamq_stalled")), usual]
     # Changing an option redraws every client, so one that is not set is left alone.
-    forget = _if(_any("#{@tamq_colon}", "#{@tamq_seen}"), script(*_unset("@tamq_colon", "@tamq_seen")))
-    decide = script(*waits, stall, _if(_any(lacks_echo, _IN_SIGHT), script(ask), usual), forget)
+    forget = _if(_any("#{@tamq_colon}", "#{@tamq_seen}"), script(*_unset("@tamq_colon", "@tamq_row", "@tamq_seen")))
+    decide = script(*waits, stall, _if(_any(lacks_echo, _SCROLLED_OFF, _IN_SIGHT), script(ask), usual), forget)
     return script(_if(_all(_TAKES_LINES, _not(is_stalled)), decide, usual))
 
 

@@ -110,6 +110,7 @@ def test_a_typed_command_is_obeyed_and_a_printed_one_is_not(world, shell):
     client.type("printf 'Cmd: mode=pushy'\r")
     world.until(lambda: world.events("command.refused"))
     client.type("\r")
+    world.until(lambda: world.screen("a").count("$") == 3)
     client.type("Cmd: mode=trigger\r")
     world.until(lambda: world.events("command.applied"))
     wait_prompt(world)
@@ -179,7 +180,7 @@ def test_an_ordinary_enter_starts_no_process(pair):
 def test_a_pasted_script_is_not_disturbed(world, shell):
     script = "echo 'first\nTo:b: quoted\nlast' >out"
     client = world.attach("a")
-    client.paste(script.replace("\n", "\r"))
+    (client.paste if shell in WITH_EDITOR else client.burst)(script.replace("\n", "\r"))
     world.wait_screen("a", ">out")
     client.type("\r")
     world.until(lambda: (out := world.repos["a"] / "out").exists() and out.read_text())

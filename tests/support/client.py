@@ -49,7 +49,9 @@ class Client:
             time.sleep(0.004)
 
     def paste(self, text):
-        self.burst(f"\x1b[200~{text}\x1b[201~")
+        """As a terminal does it: in brackets if it was asked to."""
+        is_bracketed = self.output.rfind(b"\x1b[?2004h") > self.output.rfind(b"\x1b[?2004l")
+        self.burst(f"\x1b[200~{text}\x1b[201~" if is_bracketed else text)
 
     def resize(self, columns, rows):
         fcntl.ioctl(self.fd, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))

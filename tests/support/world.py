@@ -56,6 +56,7 @@ class World:
             "TERM": "xterm-256color",
         }
         self.write(".bashrc", "PS1='$ '\nbind 'set enable-bracketed-paste on'\n")
+        self.write(".bash_profile", f". ~/.bashrc\nPATH={shlex.quote(self.env['PATH'])}\n")
         self.configure()
         for slug in repos:
             self.add_repo(slug)
