@@ -7,10 +7,11 @@ from collections.abc import Callable
 from enum import Enum
 from typing import ClassVar, NamedTuple
 
+from tamq_hooks.agents.common.given import Given
 from tamq_hooks.agents.common.launch import program
 from tamq_hooks.terminal import process as processes
 from tamq_hooks.terminal.process import Process
-from tamq_hooks.terminal.screen import Screen
+from tamq_hooks.terminal.screen import Screen, comparable
 
 
 class Kind(Enum):
@@ -55,6 +56,8 @@ class Agent:
         self.warning: str | None = None  # shown by `tamq status` while replies cannot be read
         self.arguments = program(process)[1]
         self.folder = processes.folder(process.pid)
+        self.given = Given()
+        self.operator_said = ""  # what follows `To:` in the prompt that began this turn
         self.replied = False
         self.prompts = 0
         self.seen: list[Showing] = []  # how far the screen has gone through _A_TURN
@@ -98,8 +101,8 @@ class Agent:
         """Whether a draft is the pasted `text`, whole and with nothing typed around it."""
         if re.fullmatch(self.placeholder, composer.text.strip()):
             return True
-        rows = [row for row in map(_visible, composer.text.split("\n")) if row]
-        shown, pasted = "".join(rows), _visible(text)
+        rows = [row for row in map(comparable, composer.text.split("\n")) if row]
+        shown, pasted = "".join(rows), comparable(text)
         if not rows or not (composer.scrolled or pasted.startswith(rows[0])):
             return False
         if text.isascii() and "\t" not in text:
@@ -138,8 +141,3 @@ class Agent:
 _UNDRAWN = 60  # characters
 # Start-up can look busy, and a transcript can be written a moment after the screen is.
 _A_TURN = [Showing.EMPTY, Showing.BUSY, Showing.EMPTY, Showing.EMPTY]
-
-
-def _visible(text: str) -> str:
-    """Without spacing, tabs drawn as ^I, and the joiners, marks and emoji that terminals disagree about."""
-    return re.sub(r"\^I|[^\w!-~]+", "", text)

@@ -4,7 +4,7 @@ import re
 
 from tamq_hooks.agents.base import Composer, Showing
 from tamq_hooks.protocol import prompts
-from tamq_hooks.terminal.screen import Screen
+from tamq_hooks.terminal.screen import Screen, comparable
 
 _FRAME = " \xa0│┃║|"
 _PROMPT = re.compile(r".{0,60}?(?:[$#%>❯➜λ»›→:\])](?=\s|$)|^[>❯›])")
@@ -44,8 +44,8 @@ class AnyProgram:
 
     def holds_paste(self, screen: Screen, text: str) -> bool:
         """Whether Enter would go to `text`: it ends at the cursor, or the program draws no input at all."""
-        shown = _letters(before := _up_to_cursor(screen))
-        if shown and shown.endswith(_letters(text)[-min(len(shown), 12) :]):
+        shown = comparable(before := _up_to_cursor(screen))
+        if shown and shown.endswith(comparable(text)[-min(len(shown), 12) :]):
             return True
         if _PASTED.search(before):
             return not any(map(prompts.is_menu, screen.rows()[screen.cursor_y :]))
@@ -54,16 +54,9 @@ class AnyProgram:
     def draws_input(self, screen: Screen) -> bool:
         return screen != self._before
 
-    def escape(self, text: str) -> str:
-        return text
-
 
 def _up_to_cursor(screen: Screen) -> str:
     rows = [row.strip(_FRAME) for row in screen.typed_rows()] + [""]
     # A cursor at the very start of a row may have got there by wrapping, or else a dialog left it there.
     wrapped = screen.cursor_y and len(rows[screen.cursor_y - 1]) >= screen.width - 6
     return "".join(rows[screen.cursor_y - bool(wrapped) : screen.cursor_y + 1])
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"\^I|[^\w!-~]+", "", text)

@@ -7,6 +7,11 @@ _ESCAPE = re.compile(r"\x1b\[([0-9;:]*)m|\x1b\].*?(?:\x07|\x1b\\)|[\x0e\x0f]")
 _COLOUR = re.compile(r"\b[345]8;(?:5;\d+|2;\d+;\d+;\d+)")
 
 
+def comparable(text: str) -> str:
+    """Without spacing, tabs drawn as ^I, and the joiners, marks and emoji that terminals disagree about."""
+    return re.sub(r"\^I|[^\w!-~]+", "", text)
+
+
 class Screen(NamedTuple):
     styled: str  # as `capture-pane -p -e` prints it; a style carries over from row to row
     cursor_x: int

@@ -16,7 +16,7 @@ from tests.agents.kit.agent_home import configure
 from tests.agents.kit.mock_model import Step
 
 AGENTS = ["codex", "claude", "gemini", "opencode", "aider"]
-PATIENCE = 90
+PATIENCE = int(os.environ.get("TAMQ_TEST_PATIENCE", 90))
 AWKWARD = "`__init__.py` a*b*c **bold** _x_ <tag> [a](b) Grüße 日本語\n" + " ".join(f"w{n}" for n in range(78))
 
 

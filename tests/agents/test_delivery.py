@@ -83,7 +83,7 @@ def test_an_enter_taken_for_a_new_line_still_gives_one_whole_submit(world):
     for n in range(10):
         world.wait_state(world.send(f"{n} one\ntwo\nthree"), "injected")
     world.until(lambda: len(agent.logged("submit")) == 10)
-    assert agent.logged("submit") == agent.logged("paste") == envelopes
+    assert agent.logged("submit") == [text.replace("\r", "\n") for text in agent.logged("paste")] == envelopes
 
 
 def test_messages_sent_back_to_back_keep_their_order(world):
@@ -155,9 +155,9 @@ def test_the_largest_message_arrives_whole_and_a_larger_is_refused(world):
 def test_a_prompt_that_was_not_taken_is_not_confirmed(world):
     agent = StandIn(world, "--deaf")
     sent = world.send("hi")
-    message = world.until(lambda: "not" in ((found := world.inspect(sent))["reason"] or "") and found)
-    assert not message["confirmed"]
-    assert world.status("b")["reason"]
+    world.until(lambda: sent in (world.status("b")["warning"] or ""))
+    assert world.inspect(sent)["confirmed"] is False
+    assert "transcript does not show it" in world.tamq("inspect", sent).stdout
     assert agent.logged("key") == ["\r"]
 
 
@@ -187,13 +187,10 @@ def test_a_deliverer_killed_after_its_paste_submits_nothing_twice(world):
     printed = {sender.communicate()[0].strip() for sender in senders} - {""}
     assert [start.wait() for start in starts] == [0, 0]
     agent.close()
-    assert "unknown" in world.wait_state(first, "failed")["reason"]
-
-    # The text is left for the operator, and the rest waits behind it.
-    world.wait_screen("b", "From:a: 0")
-    world.keys("b", "Enter")
+    assert world.wait_state(first, "injected")["attempts"] == 1
     world.send("last")
     agent.wait_for("From:a: last")
     assert agent.lines() == [f"From:a: {body}" for body in world.bodies()]
+    world.until(lambda: all(message["confirmed"] for message in world.history()))
     assert printed <= {message["id"] for message in world.history()}
     assert world.tmux("list-windows", "-t", "=tamq", "-F", "#W") == "b"

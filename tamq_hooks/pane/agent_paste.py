@@ -1,0 +1,119 @@
+"""One text on its way into a known agent, whose screen and transcript both say what became of it."""
+
+import time
+
+from tamq_hooks.agents.base import Agent, Composer, Showing
+from tamq_hooks.pane.occupant import Occupant
+from tamq_hooks.pane.paste import PATIENCE, Paste
+from tamq_hooks.pane.transcript import Transcript
+from tamq_hooks.pane.watched import Held
+from tamq_hooks.terminal.pane import Blocked
+
+_SLOWEST_SETTLE = 2
+_BACKSPACE = b"\x7f"
+
+
+class AgentPaste(Paste):
+    reader: Agent
+
+    def __init__(
+        self, transcript: Transcript, occupant: Occupant, token: str, lines: list[str], about: dict[str, str]
+    ) -> None:
+        self.transcript, self.about = transcript, about
+        self.reader = transcript.follow(occupant)
+        # The space closes any menu that the last word opened.
+        super().__init__(transcript.pane, occupant, token, self.reader.escape("\n".join(lines)) + " ")
+
+    def check_ready(self) -> None:
+        self.transcript.check_not_starting_turn(self.reader)
+        self._check_empty(self._open_screen())
+        # The screen may be left from before a Ctrl-Z, or keys that it does not show yet may be on their way.
+        if self.pane.tty.modes().by_line or self.pane.tty.unread():
+            raise self.not_reading()
+
+    def place(self) -> bool:
+        self.reader.given.add(self.token, self.about, self.text)
+        return super().place()
+
+    def was_taken(self) -> bool:
+        return self.reader.given.last_taken == self.token
+
+    def has_left(self) -> bool:
+        given = self.reader.given
+        self.transcript.read()
+        if self.was_taken():
+            return True
+        if self._composer().showing is not Showing.EMPTY:
+            given.missed_since = None
+            return False
+        given.missed_since = given.missed_since or time.monotonic()
+        if time.monotonic() - given.missed_since < PATIENCE:  # the transcript is written after the screen
+            raise Held(f"placed in {self.reader.name}, whose composer does not show it", poll=True)
+        return True
+
+    def submit(self) -> None:
+        pane, agent = self.pane, self.reader
+        while self._became_new_line(before := self._submit_once()):
+            # The screen shows that Enter submitted nothing, so another is not blind. This agent needs more time.
+            agent.given.set_submitted(self.token, None)
+            pane.memory.placed_in = self.occupant.pid
+            pane.control.paste(_BACKSPACE, step=self._placed, in_modes=True)
+            agent.settle = min(2 * agent.settle + 0.1, _SLOWEST_SETTLE)
+            pane.wait(lambda: self._composer() == before, PATIENCE, every=0.05)
+            pane.pause(agent.settle)
+            if agent.settle == _SLOWEST_SETTLE:
+                raise Held(f"placed in {agent.name}, which takes Enter for a new line", poll=True)
+
+    def _submit_once(self) -> Composer:
+        """Returns the composer as it was just before."""
+        agent = self.reader
+        agent.given.set_submitted(self.token, time.monotonic())
+        self.pane.save()  # ahead of the look, so that nothing lengthens the gap after it
+        try:
+            composer = agent.composer(self._last_look())
+            if composer.showing not in (Showing.DRAFT, Showing.EMPTY):
+                raise Held(f"placed in {agent.name}, which {composer.showing.value}; Enter waits")
+            if not self._is_in(composer):
+                raise self._not_alone()
+            self._press_submit()
+        except (Held, Blocked):
+            agent.given.set_submitted(self.token, None)
+            raise
+        return composer
+
+    def _became_new_line(self, before: Composer) -> bool:
+        """Wait for the agent to act on Enter. One that is slow to read takes it for the end of the paste."""
+        end = time.monotonic() + PATIENCE
+        while time.monotonic() < end:
+            self.pane.pause(0.04)
+            self.transcript.read()
+            if self.was_taken() or self._has_ended():
+                break
+            if (now := self._composer()) != before:
+                return self._is_in(now) and _empty_rows(now) > _empty_rows(before)
+        return False
+
+    def _wait_until_read(self) -> bool:
+        pane = self.pane
+
+        def has_arrived() -> bool:
+            while pane.pump() > 2000:  # one look for a whole drawing
+                pass
+            composer = self._composer()
+            return self._is_in(composer) or (composer.showing is Showing.DIALOG and not pane.tty.unread())
+
+        pane.pump(0.05)
+        if not pane.wait(lambda: has_arrived() or self._has_ended(), PATIENCE, every=0.05):
+            return not pane.tty.unread()
+        pane.pause(self.reader.settle)
+        return True
+
+    def _composer(self) -> Composer:
+        return self.reader.composer(self.pane.control.look())
+
+    def _is_in(self, composer: Composer) -> bool:
+        return composer.showing is Showing.DRAFT and self.reader.shows_paste(composer, self.text)
+
+
+def _empty_rows(composer: Composer) -> int:
+    return composer.text[len(composer.text.rstrip()) :].count("\n")

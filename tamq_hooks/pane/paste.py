@@ -1,0 +1,132 @@
+"""One text on its way into a program that takes keys one by one.
+
+Enter approves whatever dialog is open. So: paste only into an empty composer, see the text arrive,
+look again, and only then submit, once.
+"""
+
+from tamq_hooks.agents.base import Agent, Showing
+from tamq_hooks.pane.any_program import AnyProgram
+from tamq_hooks.pane.occupant import Occupant
+from tamq_hooks.pane.watched import Held, WatchedPane
+from tamq_hooks.terminal import process
+from tamq_hooks.terminal.pane import Blocked
+from tamq_hooks.terminal.screen import Screen
+
+PATIENCE = 5  # seconds for a program to show what it made of a paste or a key
+
+
+class Paste:
+    """The steps that are the same for every program."""
+
+    reader: Agent | AnyProgram
+
+    def __init__(self, pane: WatchedPane, occupant: Occupant, token: str, text: str) -> None:
+        self.pane, self.occupant, self.token, self.text = pane, occupant, token, text
+
+    def check_ready(self) -> None:
+        """Raises Held or Blocked unless the text can be placed now."""
+        raise NotImplementedError
+
+    def has_left(self) -> bool:
+        """Whether a text that was placed some time ago has been submitted or cleared by the operator."""
+        raise NotImplementedError
+
+    def submit(self) -> None:
+        """Raises Held unless the composer holds the text and nothing else."""
+        raise NotImplementedError
+
+    def was_taken(self) -> bool | None:
+        """Whether the transcript shows it. None where there is no transcript."""
+        return None
+
+    def _wait_until_read(self) -> bool:
+        raise NotImplementedError
+
+    @property
+    def is_placed(self) -> bool:
+        return self.pane.control.info.step == self._placed
+
+    def place(self) -> bool:
+        """False if the program did not read the text, and it was taken back."""
+        pane = self.pane
+        pane.memory.placed_in = self.occupant.pid
+        pane.save()
+        pane.control.paste(self.text.encode(), bracketed=True, step=self._placed)
+        if self._wait_until_read() and not self._has_ended():
+            return True
+        pane.tty.discard_input()
+        pane.control.set_step("")
+        return False
+
+    def not_reading(self) -> Held:
+        return Held(f"{self.reader.name} is not reading its input", poll=True)
+
+    @property
+    def _placed(self) -> str:
+        return f"{self.token}:{self.occupant.pid}:placed"
+
+    def _has_ended(self) -> bool:
+        return self.pane.occupant().pid != self.occupant.pid
+
+    def _open_screen(self) -> Screen:
+        screen, blocked = self.pane.control.look_closely()
+        if blocked:
+            raise Blocked(blocked)
+        return screen
+
+    def _check_empty(self, screen: Screen) -> None:
+        showing = self.reader.composer(screen).showing
+        if showing is not Showing.EMPTY:
+            raise Held(f"{self.reader.name} {showing.value}", poll=showing is Showing.UNKNOWN)
+
+    def _last_look(self) -> Screen:
+        if self._has_ended():
+            raise Held(f"{self.reader.name} has just ended", retry_in=0)
+        return self.pane.control.look()
+
+    def _not_alone(self) -> Held:
+        return Held(f"placed in {self.reader.name}; Enter waits until its screen shows the message and nothing else")
+
+    def _press_submit(self) -> None:
+        self.pane.control.paste(self.reader.submit_key, step=f"{self.token}:done", in_modes=True)
+        self.pane.memory.placed_in = 0
+        self.pane.save()
+
+
+class ProgramPaste(Paste):
+    """For a program that is no known agent."""
+
+    reader: AnyProgram
+
+    def __init__(self, pane: WatchedPane, occupant: Occupant, token: str, lines: list[str], reader: AnyProgram) -> None:
+        # As keys, a newline would submit and a tab would complete.
+        text = "\n".join(lines) if pane.stream.paste_mode else " ".join(lines).replace("\t", "␉")
+        super().__init__(pane, occupant, token, text)
+        self.reader = reader
+
+    def check_ready(self) -> None:
+        if self.pane.tty.unread() or not any(process.may_be_reading(member.pid) for member in self.occupant.front):
+            raise self.not_reading()
+        screen = self._open_screen()
+        if self.reader.resting_row is None and self.pane.has_only_drawn_once():
+            self.reader.resting_row = [*screen.typed_rows(), ""][screen.cursor_y].strip()
+        self._check_empty(screen)
+
+    def has_left(self) -> bool:
+        screen = self.pane.control.look()
+        if self.reader.composer(screen).showing is not Showing.EMPTY:
+            return False
+        return self.pane.memory.placed_in != self.occupant.pid or self.reader.draws_input(screen)
+
+    def submit(self) -> None:
+        if not self.reader.holds_paste(self._last_look(), self.text):
+            raise self._not_alone()
+        self._press_submit()
+
+    def _wait_until_read(self) -> bool:
+        pane = self.pane
+        pane.catch_up()
+        pane.wait(lambda: self._has_ended() or (not pane.tty.unread() and pane.occupant().is_asleep), PATIENCE)
+        if not self._has_ended() and not pane.tty.unread():
+            pane.pause(self.reader.settle)
+        return not pane.tty.unread()
