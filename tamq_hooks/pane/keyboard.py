@@ -58,7 +58,7 @@ class Keyboard:
         if not text or not is_routable(text):
             return False
         pane.stream.forget_line()
-        if occupant.kind is Kind.SHELL and pane.stream.editing.asks_for_more(shown.replace(text, "", 1)):
+        if occupant.kind is Kind.SHELL and pane.stream.editing.asks_for_more(shown, text):
             return False  # a line of a quotation or a here-document
         self._send(text.rstrip())
         if occupant.kind is Kind.SHELL:

@@ -5,7 +5,7 @@ from tamq_hooks.pane.outgoing import Outgoing
 from tamq_hooks.pane.transcript import Transcript
 from tamq_hooks.pane.watched import WatchedPane
 from tamq_hooks.protocol.blocks import Close
-from tamq_hooks.protocol.stream import EXIT_MARK, Entered, Event, Returned
+from tamq_hooks.protocol.stream import EXIT_MARK, Entered, Event, Returned, Unended
 from tamq_hooks.terminal import process
 
 
@@ -18,17 +18,20 @@ class Reading:
         self._long_line_flag = False
 
     def on_events(self, events: list[Event]) -> None:
-        occupant = None
+        occupant, is_typed_ahead = None, False
         for event in events:
             if isinstance(event, Returned):
+                is_typed_ahead = False
                 self._muted = self._muted and self._mutes(self.pane.occupant())
                 continue
             if occupant is None:
                 occupant = self.pane.occupant()
                 self._muted |= self._mutes(occupant)
-            if self._muted:
+            if self._muted or is_typed_ahead:
                 continue
-            if isinstance(event, Entered):
+            if isinstance(event, Unended):
+                is_typed_ahead = self.pane.control.has_unsubmitted_colon()
+            elif isinstance(event, Entered):
                 self.outgoing.from_operator(event.text)
             else:
                 self.outgoing.from_worker([event])

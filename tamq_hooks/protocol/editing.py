@@ -97,9 +97,9 @@ class Editing:
         typed = prompts.typed_in(line, prompt)
         return None if typed and self._unfinished and prompts.is_continuation(typed.prompt or prompt) else typed
 
-    def asks_for_more(self, prompts_shown: str) -> bool:
-        """Whether a shell with no line editor has just asked for more lines of a command."""
-        return prompts_shown.rstrip().endswith(">") and not self._first_unmarked.rstrip().endswith(">")
+    def asks_for_more(self, shown: str, typed: str = "") -> bool:
+        """Whether a shell with no line editor wants more lines of a command. Its `>` may land amid the typing."""
+        return shown.count(">") > typed.count(">") and ">" not in self._first_unmarked
 
     def unmarked_prompt(self, text: str, line_before: bytes) -> tuple[str, str]:
         """A shell waits after printing `text`. Returns the part of it that was a worker's last words,

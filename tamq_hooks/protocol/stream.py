@@ -39,7 +39,11 @@ class Returned(NamedTuple):
     """A prompt came back, or the window's command ended."""
 
 
-Event = BlockEvent | Entered | Returned
+class Unended(NamedTuple):
+    """What follows, up to `Returned`, comes of a routable line with no newline. It may be keys typed ahead."""
+
+
+Event = BlockEvent | Entered | Returned | Unended
 
 # Asked about a line that may have been input: (the address on it, whether a line editor just finished it).
 Judge = Callable[[Typed | None, bool], bool]
@@ -105,6 +109,7 @@ class Stream:
         """For shells that do not mark their prompts: the caller has seen the shell waiting for a command."""
         text, top = self.editing.unmarked_prompt(line_text(self.current_line()), self.last_line)
         if top and (lines := self.collector.lines):
+            self._events += [Unended()] if len(lines) == 1 else []
             lines[-1:] = filter(None, [lines[-1].removesuffix(top)])
         self._finish(text)
         return self._take_events()
@@ -252,7 +257,10 @@ class Stream:
     def _finish(self, last_words: str) -> None:
         """The worker has ended, perhaps in the middle of a line."""
         if last_words.strip() and not self._repainting:
-            self._pass_on(self.collector.add(last_words))
+            events = self.collector.add(last_words)
+            self._pass_on([event for event in events if isinstance(event, Block)])
+            self._events += [Unended()] if is_routable(last_words) and len(self.collector.lines) < 2 else []
+            self._pass_on([event for event in events if not isinstance(event, Block)])
         self._pass_on(self.collector.close(Close.WORKER_EXIT))
         self._repainting = False
         if self.in_shell:

@@ -93,6 +93,12 @@ class PaneControl:
         take = script(["display-message", "-p", "-t", self.id, f"#{{{name}}}"], self._setting(name, ""))
         return self.tmux.run(["if-shell", "-F", "-t", self.id, f"#{{{name}}}", take]).removesuffix("\n")
 
+    def has_unsubmitted_colon(self) -> bool:
+        """Whether a colon was typed, or an address fed, since the last Enter. wiring.py keeps track."""
+        with suppress(TmuxError):
+            return self.tmux.show("#{||:#{@tamq_colon},#{@tamq_seen}}", self.id) == "1"
+        return False
+
     def flash(self, text: str) -> None:
         """Show a line in the status bar of everyone who is attached to the pane's session."""
         with suppress(TmuxError):

@@ -49,6 +49,8 @@ _ON_SCREEN = """#{C/ri:(^|[^[:alnum:]'"])(to: ?[^:]+:|cmd:)}"""
 _SCROLLED_OFF = _all("#{@tamq_row}", "#{e|>=:#{history_size},#{@tamq_row}}")  # the line's first colon has
 _IN_SIGHT = _any("#{@tamq_seen}", _ON_SCREEN)
 _CURSOR = "#{cursor_x}x#{cursor_y}x#{history_size}"
+# Changing an option redraws every client, so one that is not set is left alone.
+_FORGET = _if(_any("#{@tamq_colon}", "#{@tamq_seen}"), script(*_unset("@tamq_colon", "@tamq_row", "@tamq_seen")))
 
 
 def _colon(usual: str) -> str:
@@ -70,9 +72,7 @@ def _enter(usual: str) -> str:
     waits = [_if(lacks_echo, script(["run-shell", "-d", seconds])) for seconds in _ECHO_WAITS]
     stall = _if(lacks_echo, script(_set("@tamq_stalled", moment)))
     ask = ["if-shell", "#{@tamq_enter} #{@tamq_colon}", script(*_unset("@tamq_stalled")), usual]
-    # Changing an option redraws every client, so one that is not set is left alone.
-    forget = _if(_any("#{@tamq_colon}", "#{@tamq_seen}"), script(*_unset("@tamq_colon", "@tamq_row", "@tamq_seen")))
-    decide = script(*waits, stall, _if(_any(lacks_echo, _SCROLLED_OFF, _IN_SIGHT), script(ask), usual), forget)
+    decide = script(*waits, stall, _if(_any(lacks_echo, _SCROLLED_OFF, _IN_SIGHT), script(ask), usual), _FORGET)
     return script(_if(_all(_TAKES_LINES, _not(is_stalled)), decide, usual))
 
 
@@ -86,7 +86,7 @@ def _after_send_keys() -> str:
         poke = ["run-shell", "-b", "#{@tamq_poke}"]
         return script(["set-option", "-paF", "@tamq_fed", text + BETWEEN_CALLS], *more, poke)
 
-    entered = script(_if(_all(has_enter, _IN_SIGHT), keep("Enter", *_unset("@tamq_seen"))))
+    entered = script(_if(has_enter, script(_if(_IN_SIGHT, keep("Enter")), _FORGET)))
     fed = _if(has_address, keep(keys, _set("@tamq_seen", _not(has_enter))), entered)
     return script(_if(_all(_TAKES_LINES, "#{!=:#{hook_argument_0},}"), script(fed)))
 

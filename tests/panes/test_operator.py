@@ -1,5 +1,6 @@
 """Lines that a person submits, through a real attached client."""
 
+import os
 import shlex
 import sys
 
@@ -186,3 +187,30 @@ def test_a_pasted_script_is_not_disturbed(world, shell):
     world.until(lambda: (out := world.repos["a"] / "out").exists() and out.read_text())
     assert (world.repos["a"] / "out").read_text() == "first\nTo:b: quoted\nlast\n"
     assert finish(world) == []
+
+
+def test_a_line_begun_while_a_command_runs_is_sent_only_when_it_is_finished(world, shell):
+    os.mkfifo(go := world.repos["a"] / "go")
+    client = world.attach("a")
+    client.type("cat go\r")
+    world.until(lambda: world.show("a", "#{pane_current_command}") == "cat")
+    client.type("To:b: begun")
+    world.wait_screen("a", "begun")
+    go.write_text("")
+    world.until(lambda: "$" in cursor_row(world))
+    client.type(" and finished\r")
+    world.wait_screen("a", "accepted")
+    assert finish(world) == [("operator", "begun and finished")]
+
+
+def test_a_line_submitted_while_a_command_runs_is_not_left_for_the_shell(world, shell):
+    os.mkfifo(go := world.repos["a"] / "go")
+    client = world.attach("a")
+    client.type("cat go\r")
+    world.until(lambda: world.show("a", "#{pane_current_command}") == "cat")
+    client.type("To:b: x; touch PWNED\r")
+    world.wait_screen("a", "accepted")
+    go.write_text("")
+    wait_prompt(world)
+    assert finish(world) == [("operator", "x; touch PWNED")]
+    assert not list(world.root.rglob("PWNED"))
