@@ -93,6 +93,9 @@ class AgentPaste(Paste):
                 return self._is_in(now) and _empty_rows(now) > _empty_rows(before)
         return False
 
+    def _write(self) -> None:
+        self.pane.control.paste(self.text.encode(), bracketed=True, step=self._placed)
+
     def _wait_until_read(self) -> bool:
         pane = self.pane
 

@@ -8,7 +8,6 @@ from tamq_hooks.agents.base import Agent, Showing
 from tamq_hooks.pane.any_program import AnyProgram
 from tamq_hooks.pane.occupant import Occupant
 from tamq_hooks.pane.watched import Held, WatchedPane
-from tamq_hooks.terminal import process
 from tamq_hooks.terminal.pane import Blocked
 from tamq_hooks.terminal.screen import Screen
 
@@ -39,6 +38,12 @@ class Paste:
         """Whether the transcript shows it. None where there is no transcript."""
         return None
 
+    def withdraw(self) -> None:
+        """Undo `check_ready`, since the text will not be placed after all."""
+
+    def _write(self) -> None:
+        raise NotImplementedError
+
     def _wait_until_read(self) -> bool:
         raise NotImplementedError
 
@@ -51,7 +56,7 @@ class Paste:
         pane = self.pane
         pane.memory.placed_in = self.occupant.pid
         pane.save()
-        pane.control.paste(self.text.encode(), bracketed=True, step=self._placed)
+        self._write()
         if self._wait_until_read() and not self._has_ended():
             return True
         pane.tty.discard_input()
@@ -91,42 +96,3 @@ class Paste:
         self.pane.control.paste(self.reader.submit_key, step=f"{self.token}:done", in_modes=True)
         self.pane.memory.placed_in = 0
         self.pane.save()
-
-
-class ProgramPaste(Paste):
-    """For a program that is no known agent."""
-
-    reader: AnyProgram
-
-    def __init__(self, pane: WatchedPane, occupant: Occupant, token: str, lines: list[str], reader: AnyProgram) -> None:
-        # As keys, a newline would submit and a tab would complete.
-        text = "\n".join(lines) if pane.stream.paste_mode else " ".join(lines).replace("\t", "␉")
-        super().__init__(pane, occupant, token, text)
-        self.reader = reader
-
-    def check_ready(self) -> None:
-        if self.pane.tty.unread() or not any(process.may_be_reading(member.pid) for member in self.occupant.front):
-            raise self.not_reading()
-        screen = self._open_screen()
-        if self.reader.resting_row is None and self.pane.has_only_drawn_once():
-            self.reader.resting_row = [*screen.typed_rows(), ""][screen.cursor_y].strip()
-        self._check_empty(screen)
-
-    def has_left(self) -> bool:
-        screen = self.pane.control.look()
-        if self.reader.composer(screen).showing is not Showing.EMPTY:
-            return False
-        return self.pane.memory.placed_in != self.occupant.pid or self.reader.draws_input(screen)
-
-    def submit(self) -> None:
-        if not self.reader.holds_paste(self._last_look(), self.text):
-            raise self._not_alone()
-        self._press_submit()
-
-    def _wait_until_read(self) -> bool:
-        pane = self.pane
-        pane.catch_up()
-        pane.wait(lambda: self._has_ended() or (not pane.tty.unread() and pane.occupant().is_asleep), PATIENCE)
-        if not self._has_ended() and not pane.tty.unread():
-            pane.pause(self.reader.settle)
-        return not pane.tty.unread()

@@ -5,7 +5,8 @@ from tamq_hooks.pane.agent_paste import AgentPaste
 from tamq_hooks.pane.any_program import AnyProgram
 from tamq_hooks.pane.claim import Claim
 from tamq_hooks.pane.occupant import Occupant
-from tamq_hooks.pane.paste import Paste, ProgramPaste
+from tamq_hooks.pane.paste import Paste
+from tamq_hooks.pane.program_paste import ProgramPaste
 from tamq_hooks.pane.transcript import Transcript
 from tamq_hooks.pane.watched import WatchedPane
 from tamq_hooks.protocol.envelope import envelope
@@ -26,7 +27,11 @@ class Composing:
         if not (claim.is_taken and paste.is_placed):
             self._finish_notes(occupant)
             paste.check_ready()
-            claim.take()
+            try:
+                claim.take()
+            except Exception:
+                paste.withdraw()
+                raise
             paste.token = claim.token  # it counts attempts
             if not paste.place():
                 claim.give_back(f"{paste.reader.name} did not read the message")
