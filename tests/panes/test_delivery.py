@@ -209,7 +209,9 @@ def test_a_shell_behind_a_relay_gets_no_input(world, relay):
     [("input('Delete all? [y/N] ')", "question"), ("getpass.getpass('Secret word: ')", "password")],
 )
 def test_a_question_is_never_answered(world, asking, reason):
-    start(world, python(f"import getpass; print('ready'); open('read.log', 'w').write({asking} + '\\n')") + f"; {READER}")
+    start(
+        world, python(f"import getpass; print('ready'); open('read.log', 'w').write({asking} + '\\n')") + f"; {READER}"
+    )
     world.until(lambda: cursor_row(world, "b").endswith(("]", ":")))
     assert world.wait_held(world.send("y"), reason)["attempts"] == 0
     world.keys("b", "n", "Enter")

@@ -51,7 +51,7 @@ def test_on_a_terminal_it_attaches_and_inside_tmux_it_switches(world):
 
 def test_the_command_gets_the_callers_environment(world):
     world.tmux("new-session", "-d", "-s", "older")
-    world.env["ODD"] = odd = "it's #{pane_id} $HOME; \"x\"\n100% " + "x" * 20000 + ";"
+    world.env["ODD"] = odd = 'it\'s #{pane_id} $HOME; "x"\n100% ' + "x" * 20000 + ";"
     world.start("a", command='printf %s "$ODD" >seen; echo "$SHELL"')
     world.wait_screen("a", world.env["SHELL"])
     assert (world.repos["a"] / "seen").read_text() == odd

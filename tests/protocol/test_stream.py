@@ -41,7 +41,7 @@ CASES = {
     "code block": (printed("    To:b: one\n\n"), []),
     "within a line": (printed("say To:b: one\n\n"), []),
     "colours": (printed("\x1b[1;31mT\x1b[0mo:b: \x1b[38;5;1mred\x1b(B\x1b[m\n\x1b[0m\n"), [("b: red", "empty_line")]),
-    "a link and a title": (printed("To:b: \x1b]8;;x\x1b\\see\x1b]8;;\x1b\\\x1b]0;t\x07\n\n"), [("b: see", "empty_line")]),
+    "link, title": (printed("To:b: \x1b]8;;x\x1b\\see\x1b]8;;\x1b\\\x1b]0;t\x07\n\n"), [("b: see", "empty_line")]),
     "CRLF": (b"To:b: one\r\r\ntwo\r\r\n\r\r\n", [("b: one\ntwo", "empty_line")]),
     "tabs and spaces": (printed("To:b: a\tb  \n\tc\n\n"), [("b: a\tb  \n\tc", "empty_line")]),
     "after progress": (printed("10%\r90%\r\x1b[KTo:b: done\n\n"), [("b: done", "empty_line")]),
@@ -50,7 +50,7 @@ CASES = {
     "fenced": (printed("```\nTo:b: no\n\n```\nTo:b: yes\n\n"), [("b: yes", "empty_line")]),
     "a fence in a fence": (printed("````md\n```\nTo:b: no\n\n```\n````\n"), []),
     "a fence in a body": (printed("To:b: see\n```\nTo:a: no\n```\n\n"), [("b: see\n```\nTo:a: no\n```", "empty_line")]),
-    "an unclosed fence": (printed("~~~\nTo:b: no\n") + BASH_PROMPT + BASH_RUNS + printed("To:b: yes\n\n"), [("b: yes", "empty_line")]),
+    "an unclosed fence": (b"~~~\r\nTo:b: no\r\n" + BASH_PROMPT + BASH_RUNS + b"To:b: x\n\n", [("b: x", "empty_line")]),
     "the alternate screen": (printed("\x1b[?1049hTo:b: no\n\n\x1b[?1049lTo:b: yes\n\n"), [("b: yes", "empty_line")]),
     "an envelope": (printed("From:a: To:b: no\n\n"), []),
 }  # fmt: skip
@@ -66,7 +66,9 @@ def test_a_command_in_output_is_only_noted():
     assert events(printed("Cmd: mode=trigger\n")) == [InertCommand()]
 
 
-@pytest.mark.parametrize("flood", [b"x" * 65536, b"\r50%" * 16384, b"To:b: " * 10000, b"\x1b[" * 30000, b"y\r\n" * 20000])
+@pytest.mark.parametrize(
+    "flood", [b"x" * 65536, b"\r50%" * 16384, b"To:b: " * 10000, b"\x1b[" * 30000, b"y\r\n" * 20000]
+)
 @pytest.mark.parametrize("before", [b"", b"To:b: open\r\n", BASH_PROMPT])
 def test_a_flood_does_not_grow_the_parser(before, flood):
     stream = Stream(1000)
@@ -103,7 +105,9 @@ def test_any_text_arrives_exactly(bodies, cuts):
     assert [text for text, _ in blocks(*chunked(data, cuts))] == texts
 
 
-HOSTILE = st.lists(st.sampled_from(["To:b: x", "Cmd: resume", "\n", "\r", "\b" * 9, "\x1b[G", "\x85", "\u2028"]) | st.text())
+HOSTILE = st.lists(
+    st.sampled_from(["To:b: x", "Cmd: resume", "\n", "\r", "\b" * 9, "\x1b[G", "\x85", "\u2028"]) | st.text()
+)
 
 
 @given(HOSTILE.map("".join), st.sampled_from(["a", "To", "x\nTo:b"]), st.sampled_from(Origin), st.sampled_from(Policy))

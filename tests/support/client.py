@@ -26,13 +26,20 @@ class Client:
         )
         os.close(slave)
         self.output = bytearray()
+        self._drew = threading.Condition()
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
 
     def _read(self):
         with suppress(OSError):
             while data := os.read(self.fd, 65536):
-                self.output += data
+                with self._drew:
+                    self.output += data
+                    self._drew.notify_all()
+
+    def wait_for(self, drawn, start=0):
+        with self._drew:
+            assert self._drew.wait_for(lambda: drawn in self.output[start:], 60), self.text()[-2000:]
 
     def text(self):
         """All that was drawn so far, escapes included."""

@@ -146,7 +146,8 @@ class World:
         return next(status for status in self.json("status")["repos"] if status["repo"] == repo)
 
     def events(self, name=None):
-        lines = (self.state / "ledger.jsonl").read_bytes().split(b"\n")[:-1]
+        ledger = self.state / "ledger.jsonl"
+        lines = ledger.read_bytes().split(b"\n")[:-1] if ledger.exists() else []
         return [event for event in map(json.loads, lines) if name in (None, event["event"])]
 
     # Waiting
