@@ -88,7 +88,8 @@ class Chaos:
                 if letter.by_cli:
                     sends.append(cli.submit(self._send, letter))
                 else:
-                    panes[letter.sender].write(f"ordinary output\n{letter.text}\n\n".encode())
+                    noise = "ordinary output\n" * (letter.number % 3)
+                    panes[letter.sender].write(f"{noise}{letter.text}\n\n".encode())
                 if letter.number in kill_at:
                     self._kill()
                 if letter.number % 25 == 0 and not self._wait_until_settled(letter.number - IN_FLIGHT):

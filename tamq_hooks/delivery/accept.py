@@ -123,7 +123,7 @@ def _messages_for(store: Store, settings: Settings, draft: Draft, budget: "LineB
         return _messages_for(store, settings, draft, budget)
     if draft.question_id and len(recipients) > 1:
         raise TamqError(f"a question goes to one repo, and '{name}' names {len(recipients)}; ask each in turn")
-    if budget:
+    if budget and draft.origin is Origin.WORKER:
         budget.spend(body.count("\n") + 1, settings.lines_per_minute, time.monotonic())
     now = time.time()
     hops = 1 if draft.origin is Origin.OPERATOR else store.endpoint(draft.sender).hops_so_far() + 1
@@ -135,7 +135,7 @@ def _messages_for(store: Store, settings: Settings, draft: Draft, budget: "LineB
 
 def _recipients(store: Store, name: str, sender: str) -> list[str]:
     slugs = registry.repos()
-    found = address.recipients(name, sender, slugs, lambda: {**registry.groups(), "all": store.watched_repos()})
+    found = address.recipients(name, sender, slugs, lambda: {**registry.groups(), "all": store.live_repos()})
     for slug in (sender, *found):
         check_slug(slug)
     return found
@@ -190,20 +190,27 @@ def _history(stack: ExitStack, store: Store) -> "History":
 
 
 def _commit(change: Change, history: "History | None", draft: Draft, outcome: Outcome) -> Outcome:
-    only = outcome[0] if isinstance(outcome, list) and len(outcome) == 1 else None
-    for event, fields in draft.events:
-        change.record(event, {"from": draft.sender, "to": only and only.to, **fields})
     if isinstance(outcome, list):
         if history is None or not _needs_history(draft):
+            _record_story(change, draft, outcome)
             return [change.add(message) for message in outcome]
         from tamq_hooks.delivery import links
 
         try:
             earlier = {} if draft.first_use_of_key else links.sent_before(change, history, outcome)
+            if not earlier:
+                _record_story(change, draft, outcome)
             named = _ids_named(draft)
             return [earlier.get(message.to) or links.add_linked(change, history, message, named) for message in outcome]
         except TamqError as refusal:
             outcome = refusal
+    _record_story(change, draft, [])
     for event in ("limit.blocked", "message.rejected") if isinstance(outcome, OverLimit) else ("message.rejected",):
         change.record(event, {"from": draft.sender, "origin": draft.origin, "reason": str(outcome)})
     return outcome
+
+
+def _record_story(change: Change, draft: Draft, messages: list[Message]) -> None:
+    to = messages[0].to if len(messages) == 1 else None
+    for event, fields in draft.events:
+        change.record(event, {"from": draft.sender, "to": to, **fields})

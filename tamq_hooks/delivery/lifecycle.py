@@ -57,8 +57,8 @@ def consume(store: Store, settings: Settings, messages: list[Message], how: str 
     with store.change() as change:
         for message in messages:
             done = delivered(message._replace(attempts=message.attempts + 1), policies[message.to], settings)
+            change.wake(message.to)
             change.move(message, done, "delivery.completed", mode=how)
-            change.to_wake.add(message.to)
 
 
 def is_expired(message: Message) -> bool:
@@ -69,15 +69,14 @@ def fail(store: Store, messages: list[Message], reason: str, tell: bool = True) 
     """Give up on messages, and tell their senders. Returns those that nothing else had changed meanwhile."""
     if not messages:
         return []
+    failed = []
     with store.change() as change:
-        pairs = [(old, old._replace(state=State.FAILED, due=0, reason=reason)) for old in messages]
-        failed = [new for old, new in pairs if change.move(old, new, "delivery.failed")]
-        change.to_wake.update(message.to for message in failed)
-    for message in failed if tell else []:
-        with suppress(OSError):
-            store.endpoint(message.sender).leave_note(
-                f"{message.id} to {message.to} failed: {reason}. `tamq retry {message.id}` sends it again"
-            )
+        for old in messages:
+            if change.move(old, new := old._replace(state=State.FAILED, due=0, reason=reason), "delivery.failed"):
+                change.wake(new.to)
+                failed.append(new)
+                if tell:  # before the ledger has it, so that after a crash `repair` does the telling
+                    store.endpoint(new.sender).tell_of_failure(new)
     return failed
 
 
@@ -106,8 +105,8 @@ def _settle(store: Store, overdue: list[Message], settings: Settings) -> None:
         for message in unanswered:
             if message.attempts < settings.max_attempts:
                 again = message._replace(state=State.PENDING, due=0, reason="not acknowledged within ack_timeout")
+                change.wake(message.to)
                 change.move(message, again, "message.retried")
-                change.to_wake.add(message.to)
 
 
 def acknowledge(history: History, message: Message) -> None:
@@ -184,8 +183,8 @@ def _on_disk(history: History, message: Message) -> tuple[str | None, Message]:
 
 def _move_from(change: Change, history: History, path: str | None, message: Message) -> None:
     spool = history.store.spool(message.to)
+    change.wake(message.to)
     if path:
         change.rename(path, spool.path(message))
     elif message.body:  # a mail reader deleted it
         repair.rewrite(change, spool, message)
-    change.to_wake.add(message.to)

@@ -33,7 +33,7 @@ def _purge(history: History, condition: str, values: list[str]) -> int:
         for message_id, sender, to, state, attempts, reason in chosen:
             if state in OPEN_STATES:
                 state, reason = State.FAILED, PURGED
-                change.to_wake.add(to)
+                change.wake(to)
             fields = {"message_id": message_id, "from": sender, "to": to}
             change.record("message.purged", {**fields, "state": state, "attempts": attempts, "reason": reason})
         change.append_events()

@@ -80,5 +80,5 @@ def _answer(history: History, question: Message, looks: Iterator[object]) -> Mes
 def _unless_failed(history: History, message: Message) -> Message:
     message = history.get(message.id) or message
     if message.state is State.FAILED:
-        raise TamqError(f"{message.id} failed: {message.reason}. `tamq retry {message.id}` sends it again")
+        raise TamqError(message.failure())
     return message

@@ -1,15 +1,18 @@
 """What pipe-pane runs: python -m tamq_hooks.handlers.watch TMUX REPO SOCKET PANE
 
 It forks. The child is the watcher; the parent only waits, and forks again if the child dies. If the
-parent dies, the child takes its place. Either way the pipe stays open, so no output is missed.
+parent dies, the child takes its place. Either way the pipe stays open, so no output is missed. If both
+die at once, as when every Python process is killed, a waiting `sh` starts them again on the same pipe.
 """
 
 import gc
 import os
+import shlex
 import signal
 import sys
 import time
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 from tamq_hooks.errors import TamqError
 from tamq_hooks.pane.watcher import Watcher
@@ -31,6 +34,7 @@ def main(program: str, repo: str, socket: str, pane: str) -> None:
     with ExitStack() as stack:
         if not _take_lock(stack, store.endpoint(repo).watcher_lock):
             return
+        stack.enter_context(_guarded())
         journal = Journal()
         gc.freeze()  # so that the collector does not touch, and thereby copy, the pages that both share
         crashes, last_crash = 0, 0.0
@@ -54,6 +58,22 @@ def main(program: str, repo: str, socket: str, pane: str) -> None:
                     time.sleep(0.1 * crashes)
 
 
+@contextmanager
+def _guarded() -> Iterator[None]:
+    """The guard reads a line if this block ends, and end of file if every process in it is killed."""
+    lifeline, held_by_us = os.pipe()
+    script = 'read -r line <&9 || eval "exec $TAMQ_WATCH 9<&-"'
+    environment = {**os.environ, "TAMQ_WATCH": shlex.join(sys.orig_argv)}
+    actions = [(os.POSIX_SPAWN_DUP2, lifeline, 9)]
+    os.posix_spawn("/bin/sh", ["sh", "-c", script, "tamq-guard"], environment, file_actions=actions)
+    os.close(lifeline)
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            os.write(held_by_us, b"\n")
+
+
 def _take_lock(stack: ExitStack, path: str) -> bool:
     """One watcher a repo. The one before may still be finishing."""
     end = time.monotonic() + _HANDOVER_SECONDS
@@ -74,6 +94,8 @@ def _watch(store: Store, repo: str, tmux: Tmux, pane: str, journal: Journal, lif
             tmux.keep_fds = (lock,)
             if not Watcher(store, repo, PaneControl(tmux, pane), journal).run(lifeline):
                 return
+        with suppress(OSError), store.change() as change:
+            change.wake(repo)  # which now reaches another watcher, to keep this repo's deadlines
     except TmuxError:
         pass  # the pane or its server is gone
     except Exception:

@@ -32,6 +32,10 @@ class Claim:
         """Names this attempt in the pane's `@tamq_step`."""
         return f"{self.message.id}.{self.message.attempts}"
 
+    @property
+    def next_token(self) -> str:
+        return f"{self.message.id}.{self.message.attempts + 1}"
+
     def take(self) -> None:
         if self.is_taken:
             return
@@ -62,7 +66,7 @@ class Claim:
             for message in self.messages:
                 again = message._replace(state=State.PENDING, attempts=message.attempts - (not counts), reason=reason)
                 change.move(message, again, "message.retried")
-            change.to_wake.add(self.message.to)
+            change.wake(self.message.to)
 
     def fail(self, reason: str) -> None:
         lifecycle.fail(self.store, self.messages, reason)

@@ -32,7 +32,6 @@ class Deliverer:
         self.pane, self.store, self.queue, self.composing, self.settings = pane, store, queue, composing, settings
         self.claims_are_ours = True  # False if the last watcher of this repo had another pane
         self.claims_are_older = False  # True if it had this pane, but another pipe
-        self._told: set[tuple[str, str]] = set()  # (message id, reason) already in the ledger
         self._announced = 0
 
     @property
@@ -71,11 +70,14 @@ class Deliverer:
             raise
         except Overtaken:
             self.queue.changed()
-        self._told.clear()
+        self.pane.memory.holds_recorded.clear()
         return True
 
     def _deliver(self, claim: Claim) -> None:
         pane = self.pane
+        # A retry counts attempts anew, and must not be taken for the attempt that had the same number.
+        if not claim.is_taken and pane.control.info.step == f"{claim.next_token}:done":
+            pane.control.set_step("")
         pane.pump()
         occupant = pane.occupant()
         if occupant.kind is Kind.NOTHING:
@@ -161,12 +163,12 @@ class Deliverer:
         if not notes:
             return False
         occupant = self.pane.occupant()
-        worn_out = self.composing.transcript.notes_in_a_row >= _MOST_NOTES_IN_A_ROW
+        worn_out = self.composing.transcript.notes_in_a_row >= _MOST_NOTES_IN_A_ROW and not self.pane.memory.placed_in
         if self.mode is not Mode.TRIGGER or not occupant.agent or worn_out:
             notes.clear()
             return False
         try:
-            self.composing.tell_agent(occupant, self.pane.tty.modes(), notes, notes.clear)
+            self.composing.tell_agent(occupant, self.pane.tty.modes())
         except Blocked as blocked:
             raise Held(f"the pane {blocked}", poll=True) from None
         return True
@@ -185,11 +187,12 @@ class Deliverer:
         return Held(f"{why}; `tamq inbox` in the pane reads it")
 
     def _record_hold(self, message: Message, reason: str) -> None:
-        if (message.id, reason) in self._told:
+        if (message.id, reason) in self.pane.memory.holds_recorded:
             return
-        self._told.add((message.id, reason))
+        self.pane.memory.holds_recorded.add((message.id, reason))
         about = {"message_id": message.id, "from": message.sender, "to": message.to, "reason": reason}
         if reason.startswith("parked"):
             self.store.record("limit.blocked", about)
             self.pane.memory.notices.append(f"{message.id} from {message.sender} is {reason}")
         self.store.record("delivery.held", about)
+        self.pane.save()

@@ -1,6 +1,7 @@
 """All that a watcher must still know after it is killed and started again on the same pipe."""
 
 import os
+import re
 import time
 
 from tamq_hooks.agents.base import Agent
@@ -10,15 +11,27 @@ from tamq_hooks.protocol.stream import Stream
 from tamq_hooks.terminal.marks import Marks
 
 
+class Fed:
+    """What `tmux send-keys` has typed, and the pane has yet to echo."""
+
+    def __init__(self) -> None:
+        self.texts: list[str] = []  # each begins with an address
+        self.enters: list[float] = []
+        self.fetches = 0
+
+
 class Memory:
     def __init__(self, max_bytes: int) -> None:
         self.since = time.time()
         self.stream = Stream(max_bytes)
         self.marks = Marks()
         self.unfed = b""  # output kept from the stream while TAMQ looks for an echo of its own in it
+        self.echo: bytes | re.Pattern[bytes] | None = None  # that echo
         self.agent: Agent | None = None
         self.budget = LineBudget()
-        self.outbox: list[Draft] = []  # read from the pane, and not yet known to be committed
+        self.outbox: list[Draft | str] = []  # messages and `Cmd:` commands, read but not yet known to be done
+        self.fed = Fed()
+        self.holds_recorded: set[tuple[str, str]] = set()  # (message id, reason), since the last delivery
         self.notices: list[str] = []  # for the operator
         self.agent_notes: list[str] = []  # for the agent, in trigger mode
         self.printing = 0  # the number of the write that shows the messages now claimed

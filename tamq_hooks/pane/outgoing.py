@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import takewhile
+from typing import cast
 
 from tamq_hooks.delivery import control
 from tamq_hooks.delivery.accept import Draft, accept
@@ -10,11 +12,12 @@ from tamq_hooks.pane.watched import WatchedPane
 from tamq_hooks.protocol.address import addressed, commanded
 from tamq_hooks.protocol.blocks import Block, InertCommand, Opened
 from tamq_hooks.protocol.envelope import visible
-from tamq_hooks.protocol.message import Origin
+from tamq_hooks.protocol.message import Message, Origin
 from tamq_hooks.store.settings import Settings
 from tamq_hooks.store.store import Store
 
 _MOST_NOTICES = 20
+_RECEIPT_LENGTH = 60
 
 
 class Outgoing:
@@ -46,25 +49,24 @@ class Outgoing:
         self.store.endpoint(self.pane.repo).end_chain()
         if (command := commanded(line)) is None:
             self._add(Draft(self.pane.repo, addressed(line) or "", Origin.OPERATOR))
-            return
-        self.commit()
-        try:
-            self.tell(control.obey(self.store, self.pane.control.tmux, self.pane.repo, command))
-        except (TamqError, OSError) as error:
-            self.tell(str(error))
+        else:
+            self.pane.memory.outbox.append(command)
 
     def commit(self) -> None:
-        """Accept what is in the outbox. It is saved first, so a kill at any point loses none and repeats none."""
-        memory = self.pane.memory
-        if memory.outbox:
+        """Deal with what is in the outbox. It is saved first, so a kill at any point loses none and repeats none.
+
+        Nothing else here saves: until all events of a read are in the outbox, a checkpoint would lose the rest.
+        """
+        outbox = self.pane.memory.outbox
+        while outbox:
             self.pane.save()
-            outcomes = accept(self.store, self.settings(), memory.outbox, memory.budget)
-            for draft, outcome in zip(memory.outbox, outcomes, strict=True):
-                if isinstance(outcome, TamqError):
-                    self.tell(f"not sent: {outcome}", agent_too=self._by_agent and draft.origin is Origin.WORKER)
-                elif draft.origin is Origin.OPERATOR and not memory.agent:
-                    self.tell("; ".join(f"{message.id} accepted for {message.to}" for message in outcome))
-            memory.outbox, self.sent_something = [], True
+            if isinstance(outbox[0], str):
+                self._obey(outbox[0])
+                del outbox[0]
+            else:
+                drafts = cast(list[Draft], list(takewhile(lambda item: isinstance(item, Draft), outbox)))
+                self._send(drafts)
+                del outbox[: len(drafts)]
         self._by_agent = False
         self.pane.save()
         if self._unrecorded_start:
@@ -74,15 +76,15 @@ class Outgoing:
     def recover(self) -> None:
         """Finish what a killed watcher was committing."""
         memory = self.pane.memory
-        memory.outbox = [draft._replace(first_use_of_key=False) for draft in memory.outbox]
+        memory.outbox = [i._replace(first_use_of_key=False) if isinstance(i, Draft) else i for i in memory.outbox]
         self.commit()
 
     def collect_notes(self) -> None:
         """Take what other processes have left for this pane, such as word of a failed message."""
-        with suppress(OSError):
-            for note in self.store.endpoint(self.pane.repo).take_notes():
+        with suppress(OSError), self.store.endpoint(self.pane.repo).notes() as notes:
+            for note in notes:
                 self.tell(note, agent_too=True)
-        self.pane.save()
+            self.pane.save()
 
     def tell(self, text: str, agent_too: bool = False) -> None:
         memory = self.pane.memory
@@ -90,6 +92,29 @@ class Outgoing:
             if visible(text) not in waiting and len(waiting) <= _MOST_NOTICES:
                 waiting.append(visible(text) if len(waiting) < _MOST_NOTICES else "there is more in `tamq capture`")
 
+    def _send(self, drafts: list[Draft]) -> None:
+        memory = self.pane.memory
+        for draft, outcome in zip(drafts, accept(self.store, self.settings(), drafts, memory.budget), strict=True):
+            if isinstance(outcome, TamqError):
+                self.tell(f"not sent: {outcome}", agent_too=self._by_agent and draft.origin is Origin.WORKER)
+            elif draft.origin is Origin.OPERATOR and not memory.agent:
+                self.tell(_receipt(outcome))
+        self.sent_something = True
+
+    def _obey(self, command: str) -> None:
+        try:
+            self.tell(control.obey(self.store, self.pane.control.tmux, self.pane.repo, command))
+        except (TamqError, OSError) as error:
+            self.tell(str(error))
+
     def _add(self, draft: Draft) -> None:
         memory = self.pane.memory
         memory.outbox.append(draft._replace(key=memory.next_key(), first_use_of_key=True))
+
+
+def _receipt(messages: list[Message]) -> str:
+    """A shell's line is erased when it is sent, so this shows how it began."""
+    body = messages[0].body
+    start = body.partition("\n")[0][:_RECEIPT_LENGTH]
+    accepted = "; ".join(f"{message.id} accepted for {message.to}" for message in messages)
+    return f"{accepted}: {start}{'' if start == body else '…'}"

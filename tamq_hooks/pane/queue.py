@@ -5,8 +5,8 @@ from collections.abc import Callable
 from tamq_hooks.delivery import lifecycle
 from tamq_hooks.pane.watched import Held
 from tamq_hooks.protocol.message import Message, State
-from tamq_hooks.store import repair, wake
-from tamq_hooks.store.spool import Entry
+from tamq_hooks.store import files, repair, wake
+from tamq_hooks.store.spool import Entry, in_delivery_order
 from tamq_hooks.store.store import Store
 
 _BATCH_BYTES = 128 * 1024
@@ -67,14 +67,19 @@ class Queue:
     def _list(self) -> None:
         if not self._stale:
             return
-        entries = self.spool.open_entries()
+        entries = self._open_entries()
         # What has left without us may have been read or cancelled, but a mail reader may have moved it too.
         if self._pending.keys() - {entry.id for entry in entries}:
             self._mend()
-            entries = self.spool.open_entries()
+            entries = self._open_entries()
         self._pending = {entry.id: entry for entry in entries if entry.state is State.PENDING}
         self._claimed = [entry for entry in entries if entry.state is State.SENDING]
         self._stale = False
+
+    def _open_entries(self) -> list[Entry]:
+        with self.store.locked():
+            names = files.names(self.spool.new)
+        return in_delivery_order(names)
 
     def _load(self, entry: Entry) -> Message:
         try:

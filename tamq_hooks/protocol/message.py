@@ -69,6 +69,10 @@ class Message(NamedTuple):
         values = {name: getattr(self, name) for name in _DETAILS}
         return {name: value for name, value in values.items() if value != self._field_defaults.get(name)}
 
+    def failure(self) -> str:
+        """What the sender of a failed message is told."""
+        return f"{self.id} to {self.to} failed: {self.reason}. `tamq retry {self.id}` sends it again"
+
     def to_json(self) -> dict[str, Any]:
         return {
             "id": self.id,

@@ -2,10 +2,11 @@
 
 import json
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from tamq_hooks.protocol.message import Mode, Policy
+from tamq_hooks.protocol.message import Message, Mode, Policy
 from tamq_hooks.store import files, wake
 from tamq_hooks.store.paths import folder_name
 
@@ -39,6 +40,10 @@ class Endpoint:
     def is_watched(self) -> bool:
         return wake.poke(self.fifo, b"")
 
+    def has_watcher(self) -> bool:
+        """Whether a watcher runs, is being started again, or has yet to finish."""
+        return files.is_locked(self.watcher_lock)
+
     def report(self) -> Report:
         with suppress(ValueError, TypeError):
             report = Report(**json.loads(files.read(f"{self.folder}/report")))
@@ -48,19 +53,25 @@ class Endpoint:
     def publish(self, report: Report) -> None:
         self._write("report", json.dumps(report._asdict()))
 
-    def leave_note(self, text: str) -> None:
-        """Tell this repo something, now or when it next has a window or reads its inbox."""
-        files.make_folder(f"{self.folder}/notes")
-        self._write(f"notes/{time.time_ns()}.note", text)
+    def tell_of_failure(self, message: Message) -> None:
+        """Tell this repo that its message failed: now, or when it next has a window or reads its inbox."""
+        with suppress(OSError):  # on a full disk the ledger falls behind too, and its repair comes here again
+            files.make_folder(f"{self.folder}/notes")
+            self._write(f"notes/{message.seq}.note", message.failure())
         self.wake("notes")
 
+    @contextmanager
+    def notes(self) -> Iterator[list[str]]:
+        """What this repo has yet to be told. It is forgotten only if the block ends well."""
+        folder = f"{self.folder}/notes"
+        paths = [f"{folder}/{name}" for name in sorted(files.names(folder)) if name.endswith(".note")]
+        yield [note.decode(errors="replace") for note in map(files.read, paths) if note]
+        for path in paths:
+            files.remove(path)
+
     def take_notes(self) -> list[str]:
-        notes = []
-        for name in sorted(files.names(f"{self.folder}/notes")):
-            if name.endswith(".note"):
-                notes.append(files.read(f"{self.folder}/notes/{name}").decode())
-                files.remove(f"{self.folder}/notes/{name}")
-        return notes
+        with self.notes() as notes:
+            return notes
 
     def hops_so_far(self) -> int:
         """The length of the chain that a message from this repo would continue."""

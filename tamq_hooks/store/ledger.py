@@ -28,6 +28,7 @@ EVENTS = (
     "delivery.held",
     "delivery.attempted",
     "delivery.completed",
+    "delivery.unconfirmed",
     "delivery.failed",
     "spool.damaged",
 )

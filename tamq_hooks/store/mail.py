@@ -7,6 +7,8 @@ The email package is not used because importing it takes longer than all the res
 import binascii
 import json
 import time
+from contextlib import suppress
+from typing import Any
 
 from tamq_hooks.protocol.envelope import visible
 from tamq_hooks.protocol.message import Message, restore
@@ -41,7 +43,7 @@ def decode(data: bytes) -> Message:
     """Raises ValueError if the file is damaged or not TAMQ's."""
     head, _, body = data.partition(b"\n\n")
     try:
-        record, _ = json.JSONDecoder().raw_decode(head.partition(b"\nX-TAMQ: ")[2].decode())
+        record = _record_in(head)
         if _BASE64 in head.split(b"\n"):
             body = binascii.a2b_base64(body)
         if binascii.crc32(body) != record["crc32"]:
@@ -54,6 +56,18 @@ def decode(data: bytes) -> Message:
 def id_in(data: bytes) -> str:
     """The id in a file's Message-ID header, however damaged the rest is."""
     return data.partition(b"\nMessage-ID: <")[2].partition(b"@")[0].decode(errors="replace")
+
+
+def key_in(data: bytes) -> tuple[str, str, str] | None:
+    """The two ends and the key of a file whose body may be cut short."""
+    with suppress(ValueError, KeyError, TypeError):
+        record = _record_in(data.partition(b"\n\n")[0])
+        return str(record["from"]), str(record["to"]), str(record["key"])
+    return None
+
+
+def _record_in(head: bytes) -> Any:
+    return json.JSONDecoder().raw_decode(head.partition(b"\nX-TAMQ: ")[2].decode())[0]
 
 
 def _mailbox(slug: str) -> str:

@@ -69,7 +69,10 @@ def refresh(history: History, thorough: bool = False) -> None:
 
 
 def repair(change: Change, history: History, repo: str, thorough: bool = False) -> None:
-    """Mend one repo's spool and record what the ledger lacks. The history is up to date afterwards."""
+    """Mend one repo's spool and record what the ledger lacks. Once is enough for a change."""
+    if repo in change.mended:
+        return
+    change.mended.add(repo)
     change.append_events()
     history.catch_up()
     spool = history.store.spool(repo)
@@ -92,7 +95,7 @@ def repair(change: Change, history: History, repo: str, thorough: bool = False) 
                     continue
                 if entry is None or entry.id in seen:
                     raise ValueError("it is a second copy of a message" if entry else "it is not a TAMQ message")
-                _check(change, spool, path, entry, recorded.get(entry.id))
+                _check(change, history.store, spool, path, entry, recorded.get(entry.id))
                 seen.add(entry.id)
             except (ValueError, IsADirectoryError) as error:
                 set_aside(change, spool, path, str(error))
@@ -118,7 +121,7 @@ def rewrite(change: Change, spool: Spool, message: Message) -> None:
     spool.write_draft(message)
     files.sync(spool.draft_path(message))
     change.rename(spool.draft_path(message), spool.path(message))
-    change.to_wake.add(spool.repo)
+    change.wake(spool.repo)
 
 
 def remove_abandoned_drafts(spool: Spool) -> None:
@@ -130,18 +133,22 @@ def remove_abandoned_drafts(spool: Spool) -> None:
             files.remove(path)
 
 
-def _check(change: Change, spool: Spool, path: str, entry: Entry, recorded: tuple[str, int, int] | None) -> None:
+def _check(
+    change: Change, store: Store, spool: Spool, path: str, entry: Entry, recorded: tuple[str, int, int] | None
+) -> None:
     if recorded != (entry.state.public, entry.attempts, entry.due):
         message = spool.load(entry, path)._replace(reason=LOST_REASON if entry.state is State.FAILED else None)
         if recorded is None:
             change.record_accepted(message, backfilled=True)
         else:
             change.record_state(message, _EVENT_FOR[entry.state], backfilled=True)
-        change.to_wake.add(spool.repo)
+            if entry.state is State.FAILED:
+                store.endpoint(message.sender).tell_of_failure(message)
+        change.wake(spool.repo)
     # The flags of settled mail belong to the mail reader.
     if path != spool.path(entry) and (entry.state in OPEN_STATES or os.path.dirname(path) != spool.cur):
         change.rename(path, spool.path(entry))
-        change.to_wake.add(spool.repo)
+        change.wake(spool.repo)
 
 
 def _in_step(history: History, spool: Spool) -> bool:

@@ -29,13 +29,17 @@ def finish(change: Change, history: History) -> None:
     history.catch_up()
     files.sync(store.ledger)  # or a power cut could leave the record of a waiting message, and no file
     purged = {message_id for (message_id,) in history.query("SELECT id FROM messages WHERE purged")}
+    keys = set(history.query("SELECT sender, recipient, key FROM messages WHERE purged AND key IS NOT NULL"))
     for repo in {*store.repos_with_mail(), *history.counts()}:
         spool = store.spool(repo)
         for folder in (spool.tmp, spool.new, spool.cur, spool.aside):
             for name in files.names(folder):
                 path = f"{folder}/{name}"
                 # A mail reader that edits a message saves it under a name of its own, which is then set aside.
-                if purged.intersection(name.split(".")) or (folder == spool.aside and _id_in(path) in purged):
+                is_edited = folder == spool.aside and mail.id_in(_head(path)) in purged
+                # A sender that was killed and then repeated itself has left a draft under another id.
+                is_first_try = folder == spool.tmp and mail.key_in(_head(path)) in keys
+                if is_edited or is_first_try or purged.intersection(name.split(".")):
                     change.remove(path)
     for folder in change.folders:
         files.sync(folder)
@@ -43,10 +47,10 @@ def finish(change: Change, history: History) -> None:
     files.remove(_mark(store))
 
 
-def _id_in(path: str) -> str | None:
+def _head(path: str) -> bytes:
     with suppress(OSError), open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-        return mail.id_in(file.read(4096) or b"")
-    return None
+        return file.read(16384) or b""
+    return b""
 
 
 def _mark(store: Store) -> str:

@@ -34,6 +34,12 @@ def parse_name(name: str) -> Entry | None:
         return None
 
 
+def in_delivery_order(names: list[str]) -> list[Entry]:
+    """The open messages among the names in new/."""
+    entries = [entry for entry in map(parse_name, names) if entry and entry.state in OPEN_STATES]
+    return sorted(entries, key=lambda entry: (not entry.urgent, entry.seq))
+
+
 class Spool:
     def __init__(self, root: str, repo: str) -> None:
         self.repo = repo
@@ -65,9 +71,7 @@ class Spool:
         return ((f"{folder}/{name}", parse_name(name)) for name in files.names(folder))
 
     def open_entries(self) -> list[Entry]:
-        """Open messages in the order of delivery."""
-        entries = [entry for _, entry in self.listing("new") if entry and entry.state in OPEN_STATES]
-        return sorted(entries, key=lambda entry: (not entry.urgent, entry.seq))
+        return in_delivery_order(files.names(self.new))
 
     def load(self, entry: Entry, path: str | None = None) -> Message:
         """Raises FileNotFoundError if the message has moved, and ValueError if it is damaged."""

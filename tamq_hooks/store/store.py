@@ -4,7 +4,7 @@ import errno
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -43,8 +43,12 @@ class Store:
     def repos_with_damage(self) -> list[str]:
         return _slugs_in(f"{self.root}/damaged")
 
-    def watched_repos(self) -> list[str]:
-        return [repo for repo in self.repos_with_endpoint() if self.endpoint(repo).is_watched()]
+    def live_repos(self) -> list[str]:
+        return [repo for repo in self.repos_with_endpoint() if self.endpoint(repo).has_watcher()]
+
+    def locked(self) -> AbstractContextManager[int]:
+        """Keeps every change out. A folder that is listed during one can show a later message without an earlier."""
+        return files.locked(f"{self.root}/ledger.lock")
 
     def listen(self, topic: str = "any") -> wake.Listener:
         return wake.Listener(self.listeners, topic)
@@ -56,7 +60,7 @@ class Store:
         The spool comes first and the ledger second, so a crash between the two leaves the ledger
         behind, which `repair` makes good. Syncing happens after the lock is released.
         """
-        with files.locked(f"{self.root}/ledger.lock"):
+        with self.locked():
             change = Change(self)
             try:
                 yield change
@@ -71,11 +75,7 @@ class Store:
             files.sync(folder)
         if (change.appended or change.folders) and sync_ledger:
             files.sync(self.ledger)
-        heard = [self.endpoint(repo).wake() for repo in change.to_wake]
-        # Any watcher will keep the status line and the deadlines of a repo that has none.
-        if not all(heard) and not any(self.endpoint(repo).wake() for repo in self.repos_with_endpoint()):
-            self.changed_unheard = True
-        if change.appended:
+        if change.appended or change.folders:
             wake.poke_listeners(self.listeners)
 
     def record(self, event: str, fields: ledger.Event) -> None:
@@ -114,7 +114,19 @@ class Change:
         self.lines: list[bytes] = []
         self.appended = 0
         self.folders: set[str] = set()  # to sync
-        self.to_wake: set[str] = set()
+        self._woken: set[str] = set()
+        self._has_stand_in = False
+        self.mended: set[str] = set()  # repos whose spool is known to be in step with the ledger
+
+    def wake(self, repo: str) -> None:
+        """Have a repo's watcher look. It waits for the lock, so it sees all of this change, even one cut short."""
+        store = self._store
+        if repo not in self._woken:
+            self._woken.add(repo)
+            # Any watcher will keep the status line and the deadlines of a repo that has none.
+            if not store.endpoint(repo).wake() and not self._has_stand_in:
+                self._has_stand_in = True
+                store.changed_unheard |= not any(store.endpoint(other).wake() for other in store.repos_with_endpoint())
 
     def next_seq(self, at_least: int = 0) -> int:
         """The time in microseconds, except that it never repeats and never goes back with the clock."""
@@ -143,9 +155,9 @@ class Change:
         message = message._replace(seq=self.next_seq())
         spool = self._store.spool(message.to)
         self._adds = True
+        self.wake(message.to)
         self.rename(spool.draft_path(message), spool.path(message))
         self.record_accepted(message)
-        self.to_wake.add(message.to)
         return message
 
     def move(self, old: Message, new: Message, event: str, **fields: Any) -> bool:

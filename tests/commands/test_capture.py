@@ -130,7 +130,7 @@ def test_the_output_file_is_owner_only_even_if_it_was_not(inside):
 def test_a_failed_write_leaves_the_old_file(inside):
     post.send("x" * 40_000)
     target = inside.write("reports/out.md", "old")
-    done = inside.run("sh", "-c", f"ulimit -f 8; tamq capture --output {target}", code=1)
+    done = inside.run("sh", "-c", f"ulimit -f 8; tamq capture --output {target}", code=1, env=post.NO_BYTECODE)
     assert "File too large" in done.stderr
     assert (os.listdir(target.parent), target.read_text()) == (["out.md"], "old")
 

@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import time
 from pathlib import Path
 
 from tamq_hooks.store.endpoint import Endpoint
@@ -64,6 +65,17 @@ def parent_of(pid):
 def ticks_and_wakeups(pid):
     switches = re.findall(r"ctxt_switches:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
     return sum(map(int, _stat(pid)[11:15])), sum(map(int, switches))
+
+
+def wait_until_idle(world, pids, seconds=0.7):
+    """Wait for a stretch of time in which none of these processes runs at all."""
+
+    def is_idle():
+        before = list(map(ticks_and_wakeups, pids))
+        time.sleep(seconds)
+        return before == list(map(ticks_and_wakeups, pids))
+
+    world.until(is_idle)
 
 
 def _stat(pid):

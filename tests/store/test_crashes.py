@@ -130,6 +130,12 @@ def test_a_purge_is_all_or_nothing(inside):
     assert outcomes == {(("needle", "kept"), 2), (("kept",), 0)}
 
 
+def test_a_purge_takes_the_draft_of_a_first_try_too(inside):
+    for _ in at_each_step(inside, settled_and_waiting, lambda _: post.send("needle", key="k")):
+        post.apply(purge.purge_one, post.send("needle", key="k"))
+        assert post.files_holding(inside, "needle") == []
+
+
 def test_a_repair(inside):
     def damaged():
         settled_and_waiting()

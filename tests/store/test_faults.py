@@ -182,7 +182,7 @@ def test_the_clock_jumping_back(inside, monkeypatch):
 
 
 def limited(world, blocks, command, code):
-    return world.run("bash", "-c", f"ulimit -f {blocks}; tamq {command}", code=code)
+    return world.run("bash", "-c", f"ulimit -f {blocks}; tamq {command}", code=code, env=post.NO_BYTECODE)
 
 
 @pytest.mark.parametrize("size", [40_000, 10], ids=["the message does not fit", "the ledger does not"])

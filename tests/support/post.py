@@ -7,6 +7,8 @@ from tamq_hooks.protocol.message import Message, Origin, State, timestamp
 from tamq_hooks.store import files, mail, repair, settings
 from tamq_hooks.store.store import Store
 
+NO_BYTECODE = {"PYTHONDONTWRITEBYTECODE": "1"}  # under a size limit Python would leave a cut .pyc for later runs
+
 
 def send(text, sender="a", to="b", origin=Origin.CLI, **options):
     store = Store()
@@ -43,7 +45,7 @@ def fill(root, count, repos=("a", "b"), state=State.INJECTED, body="Please revie
                     change.record_state(message, "delivery.completed", mode="output")
                 files.write(spool.path(message), mail.encode(message))
                 change.vouch_for(spool.cur)
-                change.to_wake.add(message.to)
+                change.wake(message.to)
                 ids.append(message.id)
     with repair.opened(store):
         return ids
