@@ -21,8 +21,11 @@ SESSION = "tamq"
 PLACEHOLDER = "tamq-starting"  # the window name in tmuxp/session.yaml
 
 
-def add_windows(store: Store, tmux: Tmux, count: int) -> list[str]:
-    """Add windows to the managed session, which is made if need be. Returns their panes, which only wait."""
+def add_windows(store: Store, tmux: Tmux, count: int) -> Iterator[str]:
+    """Add windows to the managed session, which is made if need be. Yields the pane of each, which only waits.
+
+    The caller starts each at once, so that its watcher comes up while the next window is being built.
+    """
     workspace = read(bundled("tmuxp/session.yaml"))
     workspace["windows"] = [{**workspace["windows"][0]} for _ in range(count)]
     before = [pane for pane in panes.all_panes(tmux) if pane.session_name == SESSION]
@@ -30,13 +33,17 @@ def add_windows(store: Store, tmux: Tmux, count: int) -> list[str]:
     # The user's shell may be slow to start, and need not take -c.
     tmux.run(["set-option", "-t", session, "default-shell", "/bin/sh"])
     try:
-        _build(tmux, workspace, session, append=bool(before))
+        with _using_tmuxp():
+            builder, built = _builder(tmux, workspace, session)
+            windows = builder.iter_create_windows(built, append=bool(before))
+        for _ in range(count):
+            with _using_tmuxp():
+                window = next(windows)[0]
+            yield tmux.show("#{pane_id}", window.id)
     finally:
         tmux.run(["set-option", "-u", "-t", session, "default-shell"])
-    waiting = [p.id for p in panes.all_panes(tmux) if p.session == session and p.window_name == PLACEHOLDER]
-    for left_by_a_killed_start in waiting[:-count]:
-        tmux.run(["kill-pane", "-t", left_by_a_killed_start])
-    return waiting[-count:]
+    for left_by_a_killed_start in (pane for pane in before if pane.window_name == PLACEHOLDER):
+        tmux.run(["kill-pane", "-t", left_by_a_killed_start.id])
 
 
 def load_profile(store: Store, tmux: Tmux, path: str) -> str:
@@ -88,17 +95,29 @@ def _new_session(store: Store, tmux: Tmux, name: str) -> str:
 
 
 def _build(tmux: Tmux, workspace: Workspace, session: str, append: bool) -> None:
+    with _using_tmuxp():
+        builder, built = _builder(tmux, workspace, session)
+        builder.build(built, append=append)
+
+
+def _builder(tmux: Tmux, workspace: Workspace, session: str) -> tuple[Any, Any]:
     from libtmux import Server, Session
-    from libtmux.exc import LibTmuxException
     from tmuxp.workspace import loader
     from tmuxp.workspace.builder import WorkspaceBuilder
 
     server = Server(socket_path=tmux.show("#{socket_path}"))
+    builder = WorkspaceBuilder(session_config=loader.trickle(workspace), server=server)
+    return builder, Session.from_session_id(server, session)
+
+
+@contextmanager
+def _using_tmuxp() -> Iterator[None]:
+    from libtmux.exc import LibTmuxException
+
     locale = os.environ.get("LC_ALL")
     os.environ["LC_ALL"] = "C.UTF-8"  # in any other, tmux garbles the separator that libtmux splits on
     try:
-        builder = WorkspaceBuilder(session_config=loader.trickle(workspace), server=server)
-        builder.build(Session.from_session_id(server, session), append=append)
+        yield
     except LibTmuxException as error:
         raise TamqError(f"tmuxp could not build the session: {error}") from None
     finally:

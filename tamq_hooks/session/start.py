@@ -31,13 +31,9 @@ def start(store: Store, tmux: Tmux, repos: list[Repo], wishes: Wishes, settings:
             enrol.check_not_watched_elsewhere(store, slug, server, existing[slug].id if slug in existing else None)
         restored = _restored(tmux, [repo for repo in repos if repo.slug not in existing])
         new = [repo for repo in repos if repo.slug not in existing and repo.slug not in restored]
-        made = dict(zip(new, layout.add_windows(store, tmux, len(new)) if new else [], strict=True))
+        made = _open_windows(store, tmux, new, for_new) if new else {}
         server, shell = _server(tmux), enrol.users_shell(tmux)
         commands: list[Command] = []
-        for repo, pane in made.items():
-            commands += [["rename-window", "-t", pane, "--", literal(repo.slug)]]
-            commands += enrol.options(store, tmux, pane, repo.slug, for_new)
-            commands += [enrol.respawn(store, pane, repo, wishes.command or "", shell), enrol.pipe(pane)]
         for slug, pane in restored.items():
             commands += [*enrol.options(store, tmux, pane, slug, for_new), enrol.pipe(pane)]
         kept = {repo: existing[repo.slug] for repo in repos if repo.slug in existing}
@@ -52,6 +48,18 @@ def start(store: Store, tmux: Tmux, repos: list[Repo], wishes: Wishes, settings:
             store.endpoint(repo.slug).wake("reload")
     more = "; start the command there yourself" if wishes.command else ""
     return every[repos[0].slug], [f"adopted the window that was already called {slug}{more}" for slug in restored]
+
+
+def _open_windows(store: Store, tmux: Tmux, repos: list[Repo], wishes: Wishes) -> dict[Repo, str]:
+    made, shell = {}, None
+    for repo, pane in zip(repos, layout.add_windows(store, tmux, len(repos)), strict=True):
+        shell = shell or enrol.users_shell(tmux)  # only now is there sure to be a server to ask
+        rename = ["rename-window", "-t", pane, "--", literal(repo.slug)]
+        options = enrol.options(store, tmux, pane, repo.slug, wishes)
+        respawn = enrol.respawn(store, pane, repo, wishes.command or "", shell)
+        tmux.source([rename, *options, respawn, enrol.pipe(pane)])
+        made[repo] = pane
+    return made
 
 
 def start_profile(store: Store, tmux: Tmux, path: str, wishes: Wishes) -> str:

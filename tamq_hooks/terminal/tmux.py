@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 from collections.abc import Sequence
 
@@ -24,7 +23,7 @@ class Tmux:
 
     def __init__(self, socket: str = "", program: str = "") -> None:
         self.socket = socket
-        self.program = program or shutil.which("tmux") or ""
+        self.program = program or _find_tmux()
         self.keep_fds: tuple[int, ...] = ()  # passed on to each tmux client
 
     def argv(self, *commands: Command) -> list[str]:
@@ -76,6 +75,12 @@ class Tmux:
         if version_number(name) < OLDEST:
             raise TmuxError(f"{name} is too old; {INSTALL_HINT}")
         return name
+
+
+def _find_tmux() -> str:
+    from shutil import which  # a watcher is told where tmux is, and is spared this import
+
+    return which("tmux") or ""
 
 
 def version_number(name: str) -> tuple[int, int]:

@@ -44,8 +44,10 @@ def verdict(met):
 def timed(argv, env, stdin=b"", cwd=None):
     """How long a whole process takes."""
     start = now()
-    subprocess.run(argv, env=env, cwd=cwd, input=stdin, stdout=subprocess.DEVNULL, check=True)
-    return now() - start
+    done = subprocess.run(argv, env=env, cwd=cwd, input=stdin, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    took = now() - start
+    assert not done.returncode, f"{argv}: {done.stderr}"
+    return took
 
 
 def in_turns(rounds, *measures):
