@@ -102,6 +102,7 @@ def as_svg(popup: Popup, theme: TerminalTheme) -> str:
     console.print(popup.screen._compositor.render_update(full=True, screen_stack=popup._background_screens))
     svg = console.export_svg(title="prefix Q", theme=theme, unique_id="popup")
     svg = re.sub(r"@font-face \{.*?\}\s*", "", svg, flags=re.DOTALL)  # it would fetch a font from the web
+    svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)  # or some viewers drop leading spaces
     return svg.replace("Fira Code, monospace", "DejaVu Sans Mono, Menlo, Consolas, monospace")
 
 

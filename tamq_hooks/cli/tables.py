@@ -7,6 +7,8 @@ from tamq_hooks.protocol.cells import text_width
 from tamq_hooks.protocol.envelope import inert, visible
 
 _STYLES = {"pending": "yellow", "awaiting_ack": "cyan", "injected": "green", "acknowledged": "green", "failed": "red"}
+_COUNTS = {"pending": "pending", "unacked": "awaiting_ack", "failed": "failed"}  # the state that each column counts
+_ROOMY, _LEAST_LAST, _LEAST_SLUG = 100, 8, 6  # in cells
 
 
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]], fold: bool = False) -> None:
@@ -29,10 +31,32 @@ def _print_rich(headings: Sequence[str], cells: list[list[str]], fold: bool) -> 
     from rich.text import Text
 
     # The frame starts every row, so no folded line of a body can pass for an address.
-    table = Table(box=box.ROUNDED, border_style="dim", expand=True, padding=0)
-    for heading in headings[:-1]:
-        table.add_column(heading, no_wrap=True)
-    table.add_column(headings[-1], ratio=1, min_width=8, no_wrap=not fold, overflow="fold" if fold else "ellipsis")
+    frame = box.Box("╭──╮\n│  │\n├──┤\n│  │\n├──┤\n├──┤\n│  │\n╰──╯\n")
+    console = Console()
+    padding = int(console.width >= _ROOMY)
+    table = Table(box=frame, border_style="dim", expand=True, padding=(0, padding))
+    room = console.width - 1 - (1 + 2 * padding) * len(headings) - _LEAST_LAST
+    for heading, width in _widths(headings, cells, room).items():
+        table.add_column(heading, no_wrap=True, width=width)
+    table.add_column(headings[-1], ratio=1, no_wrap=not fold, overflow="fold" if fold else "ellipsis")
     for row in cells:
-        table.add_row(*(Text(cell, style=_STYLES.get(cell, "")) for cell in row))
-    Console().print(table)
+        named = zip(headings, row, strict=True)
+        table.add_row(*(Text(cell, style=_style(heading, cell)) for heading, cell in named))
+    console.print(table)
+
+
+def _widths(headings: Sequence[str], cells: list[list[str]], room: int) -> dict[str, int]:
+    """Of all but the last column. Long slugs give way first, since an id is of use only whole."""
+    widths = {name: max(map(text_width, [name, *(row[n] for row in cells)])) for n, name in enumerate(headings[:-1])}
+    slugs = [name for name in widths if name in ("repo", "from", "to")]
+    while slugs and sum(widths.values()) > room and widths[widest := max(slugs, key=widths.__getitem__)] > _LEAST_SLUG:
+        widths[widest] -= 1
+    return widths
+
+
+def _style(heading: str, cell: str) -> str:
+    if heading == "state":
+        return _STYLES.get(cell, "")
+    if heading in _COUNTS:
+        return "dim" if cell == "0" else _STYLES[_COUNTS[heading]]
+    return "red" if (heading, cell) == ("window", "not watched") else ""

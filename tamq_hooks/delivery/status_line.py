@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from tamq_hooks.delivery import window_counts
 from tamq_hooks.delivery.lifecycle import CANCELLED
 from tamq_hooks.delivery.purge import PURGED
 from tamq_hooks.protocol.message import Mode, State
@@ -18,6 +19,10 @@ Servers = dict[str, str]  # each one's socket, and the tmux program that talks t
 
 FOLLOWS = "@tamq_follows"  # on a server that has loaded the plugin: the state folder that it shows
 _KINDS = ("waiting", "held", "failed")
+_PANE = "\t".join(("#{window_id}", window_counts.HAS_ROOM, "#{pane_id}", "#{@tamq_id}", "#{@tamq_count}\n"))
+_SHOWN = "\n".join(
+    ("#{@tamq_status}", f"#{{{window_counts.OPTION}}}", f"#{{{FOLLOWS}}}", "#{S:#{W:#{P:" + _PANE + "}}}")
+)
 
 
 def follow(store: Store, tmux: Tmux) -> None:
@@ -28,19 +33,16 @@ def follow(store: Store, tmux: Tmux) -> None:
     publish_from_outside(store)
 
 
-def publish(history: History, own: Tmux | None = None, *_: int) -> None:
+def publish(history: History, own: Tmux | None = None) -> None:
     """Update a watcher's own server, and each one that follows this store."""
     store = history.store
     with _followers(store) as servers:
         history.catch_up()
         counts = _counts(history)
         if own:
-            with suppress(TmuxError):
-                _show(store, own, counts, is_own=True)
+            _update(own, counts)
         for socket in servers.keys() - {own and own.socket}:
-            try:
-                _show(store, Tmux(socket, servers[socket]), counts, is_own=False)
-            except (TmuxError, OSError):
+            if not _update(Tmux(socket, servers[socket]), counts, if_following=store.root):
                 del servers[socket]
 
 
@@ -67,25 +69,43 @@ def _followers(store: Store) -> Iterator[Servers]:
             files.replace(path, json.dumps(servers).encode())
 
 
-def _show(store: Store, tmux: Tmux, counts: dict[str, Counts], is_own: bool) -> None:
-    """Setting any option redraws every client, so only what differs is set."""
-    each_pane = "#{S:#{W:#{P:#{?@tamq_id,#{pane_id}\t#{@tamq_id}\t#{@tamq_count}\n,}}}}"
-    listing = tmux.read(["display-message", "-p", f"#{{@tamq_status}}\n{each_pane}\n#{{{FOLLOWS}}}"])
-    head, _, follows = listing.partition("\n\n")
-    if not is_own and follows != store.root:
-        raise TmuxError("another server has that socket now")
-    total_shown, *panes = head.split("\n")
+def _update(tmux: Tmux, counts: dict[str, Counts], if_following: str = "") -> bool:
+    """False if the server is gone, or another has its socket."""
+    try:
+        total, switch, follows, panes = tmux.read(["display-message", "-p", _SHOWN]).split("\n", 3)
+    except (TmuxError, OSError, ValueError):  # a server that is just ending prints nothing
+        return False
+    if if_following not in ("", follows):
+        return False
+    with suppress(TmuxError):  # a window has closed meanwhile
+        beside_names = _for_windows(tmux, counts, panes, is_on=switch.strip().lower() != "off")
+        # Setting any option redraws every client, so only what differs is set.
+        if commands := [*beside_names, *_for_total(counts, total)]:
+            tmux.source(commands)
+    return True
+
+
+def _for_windows(tmux: Tmux, counts: dict[str, Counts], listing: str, is_on: bool) -> list[Command]:
     wanted = {folder_name(repo): f" [{_words(count)}]" for repo, count in counts.items() if any(count.values())}
-    commands: list[Command] = []
-    for pane, repo, shown in (line.split("\t") for line in panes):
-        if shown != wanted.get(repo, ""):
-            commands.append(["set-option", "-pq", "-t", pane, "@tamq_count", wanted.get(repo, "")])
+    panes = {tuple(line.split("\t")) for line in listing.splitlines()}
+    commands: list[Command] = [
+        ["set-option", "-pq", "-t", pane, "@tamq_count", wanted.get(repo, "")]
+        for _, _, pane, repo, shown in panes
+        if shown != wanted.get(repo, "")
+    ]
+    with_room = {window for window, has_room, *_ in panes if has_room == "1"}
+    counted = {window for window, _, _, repo, _ in panes if is_on and repo in wanted}
+    for window in with_room ^ counted:
+        commands += window_counts.set_room(tmux, window, window in counted)
+    return commands
+
+
+def _for_total(counts: dict[str, Counts], shown: str) -> list[Command]:
     words = _words({kind: sum(count[kind] for count in counts.values()) for kind in _KINDS})
-    if (total := words and f"tamq: {words}") != total_shown:
-        # A format falls back on the environment, so #{tamq_status} works in any option, whenever a theme sets it.
-        commands += [["set-environment", "-gh", "tamq_status", total], ["set-option", "-g", "@tamq_status", total]]
-    if commands:
-        tmux.source(commands)
+    if (total := words and f"tamq: {words}") == shown:
+        return []
+    # A format falls back on the environment, so #{tamq_status} works in any option, whenever a theme sets it.
+    return [["set-environment", "-gh", "tamq_status", total], ["set-option", "-g", "@tamq_status", total]]
 
 
 def _counts(history: History) -> dict[str, Counts]:

@@ -68,6 +68,9 @@ def _settings() -> Findings:
     path = settings_path()
     values = settings_file.parse(files.read(path), path, Settings._field_defaults)
     yield Verdict.OK, f"{path} sets {', '.join(values)}" if values else f"the defaults; {path} can change them"
+    for name in () if os.path.exists(path) else files.names(os.path.dirname(path)):
+        if name.lower() in ("config.yml", "config.yaml", "config.yaml.txt"):
+            yield Verdict.NOTE, f"{name} in that folder is not read; rename it config.yaml"
 
 
 def _state() -> Findings:

@@ -4,7 +4,7 @@ import re
 import shlex
 import sys
 
-from tamq_hooks.delivery import status_line
+from tamq_hooks.delivery import status_line, window_counts
 from tamq_hooks.errors import TamqError
 from tamq_hooks.protocol.address import unknown
 from tamq_hooks.session import programs, status_bar
@@ -23,7 +23,7 @@ _OPTIONS = {
     "@tamq-status-key": ("", *_KEY),
     "@tamq-popup-width": ("90%", *_SIZE),
     "@tamq-popup-height": ("90%", *_SIZE),
-    status_bar.COUNTS_OPTION: ("on", "(?i)on|off", "on or off"),
+    window_counts.OPTION: ("on", "(?i)on|off", "on or off"),
 }
 _OURS = re.compile(r"tamq_hooks ui --view (\w+)")
 

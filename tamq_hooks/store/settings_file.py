@@ -20,7 +20,8 @@ def parse(data: bytes, path: str, defaults: dict[str, Any]) -> dict[str, Any]:
         raise TamqError(f"{path} is larger than {LARGEST_FILE} bytes, so it cannot be TAMQ's settings")
     try:
         # Nodes keep their line numbers, and values stay text: YAML's own typing reads 010 as 8.
-        document = yaml.compose(data, yaml.BaseLoader)
+        # Lines copied from a web page may hold no-break spaces.
+        document = yaml.compose(data.replace("\N{NO-BREAK SPACE}".encode(), b"  "), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         cause = " ".join(re.sub(r'in "<byte string>", |\n {4}.*', "", str(error)).split())
         raise TamqError(

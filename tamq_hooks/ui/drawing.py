@@ -135,8 +135,9 @@ def why(message: Message, repos: Repos) -> Content:
     return Content.assemble(state(message, repos).stylize("bold"), ": ", plain(reason)) if reason else Content()
 
 
-def body(message: Message) -> Content:
-    return plain(message.body) if message.body else plain("(purged)", "dim")
+def body(message: Message, room: int, if_cut: str = "") -> Content:
+    more = plain(f"… {if_cut}" if len(message.body) > room else "", "dim")
+    return plain(message.body[:room]) + more if message.body else plain("(purged)", "dim")
 
 
 def step(event: Event) -> Content:
@@ -156,4 +157,4 @@ def short_timeline(events: Sequence[Event], width: int) -> Content:
 
 def _summary(message: Message) -> Content:
     marks = plain("! " * message.urgent, "bold ansi_red") + plain("↳ " * bool(message.reply_to), "dim")
-    return Content.assemble(" ", marks, body(message._replace(body=" ".join(message.body[:400].split()))))
+    return Content.assemble(" ", marks, body(message._replace(body=" ".join(message.body[:400].split())), 400))

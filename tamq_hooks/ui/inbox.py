@@ -28,7 +28,7 @@ _CHANGES = {
     "retry": (lifecycle.retry, "is pending again"),
     "cancel": (lifecycle.cancel, "cancelled"),
 }
-_STATE_HINTS = {State.FAILED: ["R retry"], State.AWAITING_ACK: ["a ack"], State.PENDING: ["a ack"]}
+_STATE_HINTS = {State.FAILED: ["R retry", "a ack"], State.AWAITING_ACK: ["a ack"], State.PENDING: ["a ack"]}
 
 
 class Inbox(ListPage):
@@ -159,8 +159,7 @@ class Inbox(ListPage):
             return
         self.put("route", drawing.bar(drawing.route(message), plain(message.id, "dim"), width, "─"))
         self.put("why", drawing.why(message, self.mail.repos))
-        more = plain("… Enter shows the rest." if len(message.body) > _PREVIEW else "", "dim")
-        self.put("body", drawing.body(message._replace(body=message.body[:_PREVIEW])) + more)
+        self.put("body", drawing.body(message, _PREVIEW, "Enter shows the rest."))
         timeline = drawing.short_timeline(self.mail.timeline(message), width - 4)
         self.put("timeline", drawing.bar(timeline, Content(), width, "─"))
 

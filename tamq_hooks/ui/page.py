@@ -89,7 +89,7 @@ class Page(Surface):
         width = self.size.width
         with self.reporting():
             self.draw_parts()
-        names = dict.fromkeys(("Inbox", "Status", self.TAB))
+        names = ("Inbox", "Status" if self.TAB == "Inbox" else self.TAB)
         tabs = [
             drawing.plain(name, f"bold underline {drawing.ACCENT}" if name == self.TAB else "dim") for name in names
         ]

@@ -1,5 +1,6 @@
 """A whole conversation, each message with its timeline."""
 
+from functools import partial
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -16,6 +17,7 @@ from tamq_hooks.ui.mailroom import Mailroom
 from tamq_hooks.ui.page import Page, key
 
 _AROUND = 30  # messages shown on each side of the one that was opened
+_ROOM = 40_000  # characters that their bodies share; wrapping sixty long ones whole would take seconds
 
 
 class Thread(Page):
@@ -54,8 +56,9 @@ class Thread(Page):
         # A reply speaks for the repo that got the opened message, and answers the last thing it was told.
         self._to_answer = next(message for message in reversed(messages) if message.to == self._opened.to)
         first, end = max(here - _AROUND, 0), here + _AROUND + 1
-        earlier = [self._left_out(first, "earlier"), *map(self._entry, messages[first:here])]
-        later = [*map(self._entry, messages[here:end]), self._left_out(len(messages[end:]), "later")]
+        entry = partial(self._entry, room=_ROOM // len(messages[first:end]))
+        earlier = [self._left_out(first, "earlier"), *map(entry, messages[first:here])]
+        later = [*map(entry, messages[here:end]), self._left_out(len(messages[end:]), "later")]
         self.put("earlier", drawing.joined(earlier, "\n"))
         self.put("later", drawing.joined(later, "\n"))
 
@@ -65,8 +68,9 @@ class Thread(Page):
     async def action_reply(self) -> None:
         await self.app.push_screen(Composer(self, self._drafts, original=self._to_answer))
 
-    def _entry(self, message: Message) -> Content:
+    def _entry(self, message: Message, room: int) -> Content:
         repos = self.mail.repos
+        room = len(message.body) if message.id == self._opened.id else room
         right = drawing.joined([drawing.state(message, repos), plain(message.id, "dim")])
         steps = [
             drawing.joined([drawing.step(event), plain(str(event.get("reason") or event.get("mode") or ""))], ": ")
@@ -74,7 +78,7 @@ class Thread(Page):
         ]
         lines = [
             drawing.bar(drawing.route(message), right, self.size.width - 3, "─"),
-            drawing.body(message),
+            drawing.body(message, room, f"`tamq inspect {message.id}` prints the rest."),
             drawing.why(message, repos),
             *(("  " + step).stylize("dim") for step in steps),
         ]

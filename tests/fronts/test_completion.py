@@ -60,8 +60,8 @@ def test_an_unusable_state_folder_offers_nothing(world):
 
 @pytest.mark.parametrize("shell", SHELLS)
 def test_in_a_real_shell(inside, shell):
-    if not (program := shutil.which(shell)):
-        pytest.skip(f"{shell} is not installed")
+    program = shutil.which(shell)
+    assert program, f"{shell} is not installed; `make test` sees to that"
     inside.add_repo("flex-auth")
     message_id = post.send("hello")
     startup, *lines = SHELLS[shell]

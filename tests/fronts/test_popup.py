@@ -111,6 +111,16 @@ async def test_a_reply_is_the_operators_and_joins_the_thread():
     assert reply.reply_to == question
 
 
+async def test_a_thread_of_long_bodies_shows_the_opened_one_whole_and_the_others_starts():
+    first = post.send("word " * 12_000 + "early-end", sender="b", to="a")
+    post.send("word " * 12_000 + "late-end", reply_to=first)
+    async with popup() as user:
+        await user.press("enter", "end")
+        await user.sees("late-end")
+        earlier = user.app.screen.query_one("#earlier").content.plain
+        assert f"`tamq inspect {first}` prints the rest" in earlier and "early-end" not in earlier
+
+
 async def test_composing_completes_the_sender_and_each_recipient(inside):
     for slug in ("flex-auth", "flex-billing"):
         inside.add_repo(slug)

@@ -17,8 +17,11 @@ def doctor(world, code=0, **options):
 
 
 def test_on_a_new_machine_it_proves_a_round_trip_and_leaves_nothing(world):
+    settings = world.home / ".config/tamq/config.yaml"
+    settings.rename(settings.with_suffix(".yml"))
     before = sorted(world.home.rglob("*"))
     said = doctor(world)
+    assert "config.yml in that folder is not read" in said["settings"]
     assert said["round trip"].startswith("ok")
     assert sorted(world.home.rglob("*")) == before
     assert world.tmux("list-sessions", check=False) == ""

@@ -1,6 +1,6 @@
 import pytest
 
-from tamq_hooks.session.status_bar import _with_count
+from tamq_hooks.delivery.window_counts import with_count
 from tests.plugin import server
 from tests.plugin.server import bar, sees
 
@@ -14,11 +14,12 @@ def shows(world, *texts, session="tamq"):
 def test_the_managed_session_counts_with_no_configuration(world):
     world.start("a", mode="inbox")
     world.start("b", command="exec sleep 600", mode="trigger")
-    client = world.attach("a", size=(160, 24))
     world.send("one", sender="b", to="a")
     held = world.send("two")
+    shows(world, "1 waiting, 1 held")
+    client = world.attach("a", size=(80, 24))
     sees(world, client, "tamq: 1 waiting, 1 held")
-    shows(world, "a [1 waiting]", "b [1 held]")
+    sees(world, client, "0:a [1 waiting]* 1:b [1 held]")
     late = world.send("three", "--ttl", "0.1")
     shows(world, "b [1 held, 1 failed]", "tamq: 1 waiting, 1 held, 1 failed")
     world.tamq("inbox", "--repo", "a")
@@ -57,6 +58,24 @@ def test_the_users_formats_are_kept_and_the_totals_show_once(world):
     shows(world, "<tamq: 2 waiting>", session="work")
 
 
+def test_a_count_follows_its_pane_and_leaves_each_window_as_it_was(world):
+    world.start("a", "b", mode="inbox")
+    world.tmux("set-option", "-w", "-t", world.pane("a"), "window-status-format", "$own #W")
+    world.tmux("split-window", "-t", world.pane("b"), "cat", ";", "break-pane", "-s", world.pane("b"), "-n", "moved")
+    world.tmux("set-option", "-g", "window-status-current-format", "late theme #W")
+
+    def options():
+        return [world.tmux("show-options", "-w", "-t", world.pane(repo)) for repo in "ab"]
+
+    before = options()
+    world.send("one")
+    world.send("two", sender="b", to="a")
+    shows(world, "$own a [1 waiting]", "late theme moved [1 waiting]")
+    for repo in "ab":
+        world.tamq("inbox", "--repo", repo)
+    world.until(lambda: options() == before)
+
+
 def test_every_server_that_loaded_the_plugin_is_kept_current_and_a_gone_one_is_forgotten(world):
     server.start(world, PLACED, server.plugin_line(world))
     other = ("-L", "other")
@@ -86,4 +105,4 @@ def test_every_server_that_loaded_the_plugin_is_kept_current_and_a_gone_one_is_f
     ],
 )
 def test_where_the_count_goes(usual, expected):
-    assert _with_count(usual) == expected.replace("@", _with_count(""))
+    assert with_count(usual) == expected.replace("@", with_count(""))
