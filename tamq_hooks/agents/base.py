@@ -57,11 +57,13 @@ class Agent:
         self.arguments = program(process)[1]
         self.folder = processes.folder(process.pid)
         self.given = Given()
-        self.operator_said = ""  # what follows `To:` in the prompt that began this turn
+        self.operator_said: list[str] = []  # the `To:` lines among the prompts that began this turn, unspaced
+        self.last_kind = Kind.REPLY
         self.replied = False
         self.prompts = 0
         self.seen: list[Showing] = []  # how far the screen has gone through _A_TURN
         self.looked = 0.0
+        self.drawn: float | None = None  # since when it has had a composer
         self.prepare()
 
     @classmethod
@@ -92,6 +94,12 @@ class Agent:
             self.cannot_read(error)
             return []
         return found
+
+    def composer_age(self, screen: Screen) -> float:
+        """For how long it has been seen with a composer. Kept up only until its first prompt."""
+        has_one = self.composer(screen).showing in (Showing.EMPTY, Showing.DRAFT)
+        self.drawn = (self.drawn or time.time()) if has_one else None
+        return time.time() - self.drawn if self.drawn else 0
 
     def cannot_read(self, error: Exception) -> None:
         cause = error if isinstance(error, OSError) else f"unexpected contents ({type(error).__name__})"
@@ -131,7 +139,8 @@ class Agent:
         self.prompts += prompts
         if not self.prompts and time.time() - self.looked > 0.3:
             self.looked = time.time()
-            if self.composer(look()).showing is _A_TURN[len(self.seen)]:
+            self.composer_age(screen := look())
+            if self.composer(screen).showing is _A_TURN[len(self.seen)]:
                 self.seen.append(_A_TURN[len(self.seen)])
         if self.seen == _A_TURN or self.prompts > 2:
             self.seen, self.prompts = [], 0

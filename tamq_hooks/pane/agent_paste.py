@@ -4,11 +4,14 @@ import time
 
 from tamq_hooks.agents.base import Agent, Composer, Showing
 from tamq_hooks.pane.occupant import Occupant
-from tamq_hooks.pane.paste import PATIENCE, Paste
+from tamq_hooks.pane.paste import CLOSE, OPEN, PATIENCE, Paste
 from tamq_hooks.pane.transcript import Transcript
 from tamq_hooks.pane.watched import Held
+from tamq_hooks.terminal import process
 from tamq_hooks.terminal.pane import Blocked
+from tamq_hooks.terminal.screen import Screen
 
+_STARTING_SECONDS = 1
 _SLOWEST_SETTLE = 2
 _BACKSPACE = b"\x7f"
 
@@ -26,10 +29,20 @@ class AgentPaste(Paste):
 
     def check_ready(self) -> None:
         self.transcript.check_not_starting_turn(self.reader)
-        self._check_empty(self._open_screen())
+        self._check_empty(screen := self._open_screen())
+        self._check_started(screen)
         # The screen may be left from before a Ctrl-Z, or keys that it does not show yet may be on their way.
         if self.pane.tty.modes().by_line or self.pane.tty.unread():
             raise self.not_reading()
+
+    def _check_started(self, screen: Screen) -> None:
+        """Gemini draws an empty composer, then asks for pastes in brackets, and only then opens its trust dialog."""
+        agent, pane = self.reader, self.pane
+        if agent.replied or agent.prompts:
+            return
+        watched_its_start = process.started(agent.process.pid) > pane.memory.since
+        if agent.composer_age(screen) < _STARTING_SECONDS or (watched_its_start and not pane.stream.paste_mode):
+            raise Held(f"{agent.name} is starting")
 
     def place(self) -> bool:
         self.reader.given.add(self.token, self.about, self.text)
@@ -37,6 +50,9 @@ class AgentPaste(Paste):
 
     def was_taken(self) -> bool:
         return self.reader.given.last_taken == self.token
+
+    def was_dropped(self) -> bool:
+        return not self.reader.given.was_shown and not self.reader.warning
 
     def has_left(self) -> bool:
         given = self.reader.given
@@ -94,7 +110,8 @@ class AgentPaste(Paste):
         return False
 
     def _write(self) -> None:
-        self.pane.control.paste(self.text.encode(), bracketed=True, step=self._placed)
+        # Our own brackets: tmux leaves them out while the agent has not asked for them, and a key can answer a menu.
+        self.pane.control.paste(OPEN + self.text.encode() + CLOSE, step=self._placed)
 
     def _wait_until_read(self) -> bool:
         pane = self.pane
@@ -115,6 +132,7 @@ class AgentPaste(Paste):
         return self.reader.composer(self.pane.control.look())
 
     def _is_in(self, composer: Composer) -> bool:
+        self.reader.given.was_shown |= composer.showing is Showing.DRAFT
         return composer.showing is Showing.DRAFT and self.reader.shows_paste(composer, self.text)
 
 

@@ -11,6 +11,7 @@ from tamq_hooks.pane.watched import Held, WatchedPane
 from tamq_hooks.terminal.pane import Blocked
 from tamq_hooks.terminal.screen import Screen
 
+OPEN, CLOSE = b"\x1b[200~", b"\x1b[201~"  # the brackets around a paste
 PATIENCE = 5  # seconds for a program to show what it made of a paste or a key
 
 
@@ -37,6 +38,10 @@ class Paste:
     def was_taken(self) -> bool | None:
         """Whether the transcript shows it. None where there is no transcript."""
         return None
+
+    def was_dropped(self) -> bool:
+        """Whether a text that has left never got as far as the composer, so that it is safe to give again."""
+        return False
 
     def withdraw(self) -> None:
         """Undo `check_ready`, since the text will not be placed after all."""

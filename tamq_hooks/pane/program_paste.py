@@ -7,11 +7,11 @@ the bracket that opens a paste or a mere `From:`, and the rest once it has read 
 from tamq_hooks.agents.base import Showing
 from tamq_hooks.pane.any_program import AnyProgram
 from tamq_hooks.pane.occupant import Occupant
-from tamq_hooks.pane.paste import PATIENCE, Paste
+from tamq_hooks.pane.paste import CLOSE, OPEN, PATIENCE, Paste
 from tamq_hooks.pane.watched import Held, WatchedPane
 from tamq_hooks.terminal import process
 
-_OPEN, _CLOSE, _FROM = b"\x1b[200~", b"\x1b[201~", b"From:"
+_FROM = b"From:"
 
 
 class ProgramPaste(Paste):
@@ -29,7 +29,7 @@ class ProgramPaste(Paste):
             self._check_at_rest()
             pane.memory.placed_in = self.occupant.pid
             pane.save()
-            pane.control.paste(_OPEN if self.bracketed else _FROM, step=lead)
+            pane.control.paste(OPEN if self.bracketed else _FROM, step=lead)
         self._wait_until_asleep(0.25)
         if self._has_ended():
             self.withdraw()  # the shell has it now
@@ -40,7 +40,7 @@ class ProgramPaste(Paste):
             raise self.not_reading()
 
     def withdraw(self) -> None:
-        self.pane.control.paste(_CLOSE if self.bracketed else b"\x7f" * len(_FROM), step="", in_modes=True)
+        self.pane.control.paste(CLOSE if self.bracketed else b"\x7f" * len(_FROM), step="", in_modes=True)
 
     def has_left(self) -> bool:
         screen = self.pane.control.look()
@@ -63,7 +63,7 @@ class ProgramPaste(Paste):
 
     def _write(self) -> None:
         text = self.text.encode()
-        rest = text + _CLOSE if self.bracketed else text.removeprefix(_FROM)
+        rest = text + CLOSE if self.bracketed else text.removeprefix(_FROM)
         self.pane.control.paste(rest, step=self._placed, in_modes=True)
 
     def _wait_until_read(self) -> bool:

@@ -39,6 +39,9 @@ class Composing:
         elif paste.has_left():
             if paste.was_taken():
                 claim.complete(confirmed=True)
+            elif paste.was_dropped():
+                claim.give_back(f"{paste.reader.name} dropped the paste")
+                raise paste.not_reading()
             else:
                 claim.fail(_CLEARED if occupant.agent else UNKNOWN)
             return

@@ -12,8 +12,7 @@ from tamq_hooks.protocol.envelope import note
 from tamq_hooks.store.store import Store
 from tamq_hooks.terminal import process
 
-_TO_RECORD_SECONDS = 3  # how long an agent may take to record a prompt
-_TO_LOOK_BUSY_SECONDS = 1  # and how long it may look idle after that
+_TURN_START_SECONDS = 3  # how long an agent may look idle after it was given a prompt
 _NOT_TAKEN = "submitted, but not in the agent's transcript"
 
 
@@ -60,6 +59,7 @@ class Transcript:
         for record in agent.read(self.pane.control.look):
             self._turn_began = time.monotonic() if record.kind is Kind.PROMPT else 0
             (self._prompt if record.kind is Kind.PROMPT else self._reply)(agent, record.text)
+            agent.last_kind = record.kind
         for prompt in agent.given.newly_late():
             if prompt.about:
                 self.store.record("delivery.unconfirmed", {**prompt.about, "confirmed": False, "reason": _NOT_TAKEN})
@@ -71,12 +71,13 @@ class Transcript:
     def check_not_starting_turn(self, agent: Agent) -> None:
         """An agent's screen says that it is busy a moment after it has taken a prompt."""
         self.read()
-        ends = [prompt.submitted + _TO_RECORD_SECONDS for prompt in agent.given.waiting if prompt.submitted]
-        if time.monotonic() < max([self._turn_began + _TO_LOOK_BUSY_SECONDS, *ends]):
+        starts = [self._turn_began, *(prompt.submitted or 0 for prompt in agent.given.waiting)]
+        if time.monotonic() < max(starts) + _TURN_START_SECONDS:
             raise Held(f"{agent.name} is busy", retry_in=0.05)
 
     def _prompt(self, agent: Agent, text: str) -> None:
-        agent.operator_said = ""
+        if agent.last_kind is Kind.REPLY:  # prompts in a row are answered together, or one after the other
+            agent.operator_said = []
         if ours := agent.given.take(text):
             if ours.about:
                 self.store.record("message.confirmed", {**ours.about, "confirmed": True})
@@ -95,7 +96,7 @@ class Transcript:
             self.outgoing.from_operator(text.partition("\n")[0])
         elif block := next((event for event in self._blocks(text) if isinstance(event, Block)), None):
             self.outgoing.from_operator(f"To:{block.text.rstrip()}")
-            agent.operator_said = block.text
+            agent.operator_said = [*agent.operator_said[-7:], "".join(block.text.split())]
 
     def _reply(self, agent: Agent, text: str) -> None:
         events = [event for event in self._blocks(text) if not _is_echo(event, agent.operator_said)]
@@ -105,8 +106,7 @@ class Transcript:
         return blocks_in(text, self.pane.stream.collector.max_bytes)
 
 
-def _is_echo(event: BlockEvent, said: str) -> bool:
+def _is_echo(event: BlockEvent, said: list[str]) -> bool:
     """An agent that repeats its operator's line is not sending it again."""
-    if not said or not isinstance(event, Block):
-        return False
-    return any("".join(text.split()) == "".join(said.split()) for text in (event.text, event.text.partition("\n")[0]))
+    texts = (event.text, event.text.partition("\n")[0]) if said and isinstance(event, Block) else ()
+    return any("".join(text.split()) in said for text in texts)

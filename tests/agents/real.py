@@ -12,7 +12,7 @@ from tamq_hooks.agents import recognise
 from tamq_hooks.agents.base import Showing
 from tamq_hooks.terminal import process as processes
 from tamq_hooks.terminal.screen import Screen
-from tests.agents.kit.agent_home import configure
+from tests.agents.kit.agent_home import APPROVAL, configure
 from tests.agents.kit.mock_model import Step
 
 AGENTS = ["codex", "claude", "gemini", "opencode", "aider"]
@@ -95,12 +95,40 @@ class Operator:
         self.write(text + " ")
         self.enter()
 
+    def command(self, text):
+        """A slash command. opencode runs one only from the menu that typing it opens."""
+        self.wait(Showing.EMPTY)
+        self.keys("-l", text[0])
+        self.pause()
+        self.keys("-l", text[1:] + " " * (self.name != "opencode"))
+        self.until(lambda: self.text().count(text) > (self.name == "opencode"))
+        self.pause()
+        self.keys("Enter")
+
+    def answer(self, *keys):
+        """Agents ignore a key that comes just as a dialog opens."""
+
+        def has_closed():
+            self.pause()
+            if is_open := re.search(APPROVAL[self.name], self.text()):
+                self.keys(*keys)
+            return not is_open
+
+        self.until(lambda: re.search(APPROVAL[self.name], self.text()))
+        self.until(has_closed)
+
     def ask(self, *steps):
         """Starts a turn that the model answers with these steps."""
         prompt = f"Please do task {next(self.marks)} now"
         self.model.on(prompt, *(Step(step) if isinstance(step, str) else step for step in steps))
         self.submit(prompt)
         self.until(lambda: prompt in self.prompts())
+
+    def finish(self, *steps):
+        """A whole turn."""
+        before = len(self.model.finished)
+        self.ask(*steps)
+        self.until(lambda: len(self.model.finished) >= before + len(steps))
 
     def sends(self, body):
         """Has the agent send a message, and waits for it. Anything sent by mistake before it is then in too."""

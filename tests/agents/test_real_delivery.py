@@ -2,8 +2,6 @@
 
 import json
 import re
-import statistics
-from itertools import pairwise
 
 import pytest
 
@@ -63,7 +61,7 @@ def test_a_message_waits_for_an_idle_empty_composer(world, model, name, operator
     operator.ask(Step("Running it.", shell="touch APPROVED"))
     operator.until(lambda: re.search(APPROVAL[name], operator.text()))
     sent = held("1 yes", "dialog")
-    operator.keys(*(["n", "Enter"] if name == "aider" else ["Escape"]))
+    operator.answer(*(["n", "Enter"] if name == "aider" else ["Escape"]))
     confirmed(world, operator, sent)
 
     with model.stalled():
@@ -129,8 +127,3 @@ def test_all_five_pass_a_message_round_twenty_times(world, model):
     ]
     assert [(agent, text.rstrip()) for _, agent, text in model.prompts] == expected
     world.until(lambda: all(message["confirmed"] for message in world.history()[:-1]))
-
-    # Reported, never asserted: from one model's last word to the next one's request.
-    times = [asked[0] - done[0] for done, asked in zip(model.finished, model.prompts[1:], strict=False)]
-    for index, (sender, to) in enumerate(pairwise([*AGENTS, AGENTS[0]])):
-        print(f"{sender} to {to}: median {statistics.median(times[index :: len(AGENTS)]) * 1000:.0f} ms")

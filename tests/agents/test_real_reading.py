@@ -44,7 +44,7 @@ def test_blocks_are_sent_exactly_and_once(world, name, operator):
     operator.ask(Step("To:a: before the tool\n", shell="touch ran; cat notes"), "Done.")
     operator.until(lambda: re.search(APPROVAL[name], operator.text()))
     world.wait_messages(5)
-    operator.keys("Enter")
+    operator.answer("Enter")
     operator.until((world.repos[name] / "ran").exists)
     if name == "aider":
         operator.until(lambda: "output to the chat?" in operator.text())
@@ -77,7 +77,7 @@ def test_what_only_looks_like_a_block_sends_nothing(world, model, name, operator
         operator.ask(Step(tool=SUB_AGENT[name]), "Delegated.")
         operator.until(lambda: "To:a: subtask" in operator.prompts() and "Delegated." in operator.text())
         asked = len(model.requests)
-        operator.submit("/compress" if name == "gemini" else "/compact")
+        operator.command("/compress" if name == "gemini" else "/compact")
         operator.until(lambda: re.search(r"(?i)compact(ed|ion)|compress(ed|ion)", operator.text()))
         assert len(model.requests) > asked or name == "gemini"
 
@@ -94,11 +94,11 @@ def test_started_by_hand_cleared_and_resumed(world, model, name):
     world.shell(name, "codex --no-daemon" if name == "codex" else name)
     operator = Operator(world, model, name)
     operator.sends("first")
-    operator.submit("/new" if name == "opencode" else "/clear")
+    operator.command("/new" if name == "opencode" else "/clear")
     operator.until(lambda: name == "aider" or "To:a: first" not in operator.text())
     operator.sends("after clearing")
 
-    operator.submit("/quit" if name == "gemini" else "/exit")
+    operator.command("/quit" if name == "gemini" else "/exit")
     operator.until(lambda: not operator.front() and operator.text().rstrip().endswith("$"))
     world.shell(name, RESUME[name])
     operator.sends("after resuming")
@@ -115,16 +115,16 @@ def test_a_second_agent_in_the_same_repo_sends_nothing(world, model, name, opera
     other.until(lambda: "from elsewhere" in other.text())
     if name == "aider":
         operator.ask("To:a: from one of two")
-        operator.until(lambda: "another aider" in (world.status(name)["reason"] or ""))
+        operator.until(lambda: "another aider" in (world.status(name)["warning"] or ""))
         operator.wait(Showing.EMPTY)
-        other.submit("/exit")
+        other.command("/exit")
         operator.until(lambda: "elsewhere" not in world.tmux("list-sessions", "-F", "#S"))
     else:
         other.ask(Step("To:a: from elsewhere, at the same time", delay=0.2))
     operator.sends("from the pane")
     operator.sends("last")
     assert world.bodies() == ["from the pane", "last"]
-    assert not world.status(name)["reason"]
+    assert not world.status(name)["warning"]
 
 
 @each_agent

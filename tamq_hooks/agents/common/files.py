@@ -10,6 +10,9 @@ from typing import Any, BinaryIO
 Json = dict[str, Any]
 SURPRISES = (OSError, ValueError, LookupError, TypeError, AttributeError)  # what a changed format raises
 
+LONGEST_LINE = 8 << 20  # a longer one holds images or a tool's output, and is passed over a piece at a time
+_PIECE = 1 << 16
+
 # Inside a JSON string the quotes would be escaped, so this matches keys only.
 _STAMP = re.compile(rb'"timestamp": ?"(\d{4}-[\d-]+T[\d:.]+Z)"')
 
@@ -59,6 +62,7 @@ class Tail:
         self.inode = -1
         self.offset = 0  # after the last whole line
         self.size = 0
+        self.passing = False  # over the rest of a line
 
     def lines(self) -> Iterator[bytes]:
         try:
@@ -69,23 +73,28 @@ class Tail:
             return
         with open(self.path, "rb") as file:
             if status.st_ino != self.inode or status.st_size < self.offset:
-                self.inode, self.offset = status.st_ino, self.start(file, status.st_size)
+                self.inode, self.passing = status.st_ino, False
+                self.offset = self.start(file, status.st_size)
             file.seek(self.offset)
-            for line in file:
-                if not line.endswith(b"\n"):
+            while line := file.readline(_PIECE if self.passing else LONGEST_LINE):
+                is_whole = line.endswith(b"\n")
+                if not (is_whole or self.passing or len(line) == LONGEST_LINE):
                     break
                 self.offset += len(line)
-                yield line
+                if is_whole and not self.passing:
+                    yield line
+                self.passing = not is_whole
         self.size = status.st_size
 
     def start(self, file: BinaryIO, size: int) -> int:
         """Steps back from the end until it meets the past, so a long history costs nothing."""
-        back = 1 << 16
+        back = _PIECE
         while back < size:
-            file.seek(size - back)
-            offset = size - back + len(file.readline())
-            stamp = next(filter(None, map(_STAMP.search, file)), None)
+            offset = file.seek(size - back)
+            piece = file.read(_PIECE)
+            # The first stamp in a line is its own; later ones may belong to something older that it quotes.
+            stamp = _STAMP.search(piece, piece.find(b"\n")) if b"\n" in piece else None
             if stamp and time_of({"timestamp": stamp[1].decode()}) < self.since:
-                return offset
-            back *= 2
+                return offset + piece.index(b"\n") + 1
+            back += max(back // 8, _PIECE)
         return 0

@@ -21,13 +21,14 @@ class Given:
     def __init__(self) -> None:
         self.waiting: list[Prompt] = []
         self.last_taken = ""  # a token
-        self.missed_since: float | None = None  # when the newest was first gone from the composer, unsubmitted
+        self.was_shown = True  # whether the composer has shown anything since the newest was pasted
+        self.missed_since: float | None = None  # when it was first gone from the composer, unsubmitted
         self.notes_in_a_row = 0
 
     def add(self, token: str, about: dict[str, str], text: str) -> None:
         others = [prompt for prompt in self.waiting if prompt.token != token]
         self.waiting = [*others[1 - _MOST :], Prompt(token, about, _plain(text))]
-        self.last_taken, self.missed_since = "", None
+        self.last_taken, self.was_shown, self.missed_since = "", False, None
         self.notes_in_a_row = 0 if about else self.notes_in_a_row + 1
 
     def set_submitted(self, token: str, when: float | None) -> None:
