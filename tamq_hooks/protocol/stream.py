@@ -76,7 +76,7 @@ class Stream:
         self._judge = judge
         self._redraws.output_at(now)
         data = self._tail + data
-        if b" \r" in data:
+        if b"        \r" in data:
             for padding in _PADDINGS:
                 data = data.replace(padding, _SIGN_MARK)
         position = 0

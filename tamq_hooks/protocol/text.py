@@ -4,7 +4,7 @@ import re
 
 # A whole escape sequence: CSI, a string (OSC, DCS, APC, a title), or a short one.
 ESCAPE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P_^Xk][^\x07\x1b]*(?:\x07|\x1b\\)?|[ -/]*[0-~]?)"
-STYLE = re.compile(rb"\x1b\[[0-9;:]*m|\x1b\(B|\x0f")
+STYLE = re.compile(rb"\x1b(?:\[[0-9;:]*m|\(B)")
 
 _ESCAPE = re.compile(ESCAPE)
 _RESTART = re.compile(r"\x1b\[[01]?G")
@@ -14,7 +14,7 @@ _CONTROL = re.compile(r"[\x00-\x07\x0a-\x0c\x0e-\x1f\x7f]")
 
 
 def unstyled(data: bytes) -> bytes:
-    return STYLE.sub(b"", data) if b"\x1b" in data or b"\x0f" in data else data
+    return (STYLE.sub(b"", data) if b"\x1b" in data else data).replace(b"\x0f", b"")
 
 
 def line_text(raw: bytes) -> str:

@@ -88,7 +88,7 @@ def _after_send_keys() -> str:
 
     entered = script(_if(has_enter, script(_if(_IN_SIGHT, keep("Enter")), _FORGET)))
     fed = _if(has_address, keep(keys, _set("@tamq_seen", _not(has_enter))), entered)
-    return script(_if(_all(_TAKES_LINES, "#{!=:#{hook_argument_0},}"), script(fed)))
+    return script(_if(_all(_TAKES_LINES, "#{!=:#{hook_flag_N},1}"), script(fed)))
 
 
 def _rewire_if(test: str) -> str:
@@ -114,8 +114,7 @@ def install(tmux: Tmux, rewire: str = "") -> None:
     for key, build in (("Enter", _enter), (":", _colon)):
         users = bound.get(key, "")
         users = tmux.option(_SAVED[key]) if _MARK in users else users
-        # With no argument, send-keys passes on the very key that was pressed.
-        usual = _as_script(users) or "send-keys"
+        usual = _as_script(users) or f"send-keys -N 1 {key}"  # the -N tells our hook that no script sent it
         commands += [["set-option", "-g", _SAVED[key], users], ["bind-key", "-T", "root", key, build(usual)]]
     tmux.source([*commands, *(["set-hook", "-g", f"{name}[{_SLOT}]", body] for name, body in _hooks().items())])
 
