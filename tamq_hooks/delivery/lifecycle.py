@@ -188,3 +188,5 @@ def _move_from(change: Change, history: History, path: str | None, message: Mess
         change.rename(path, spool.path(message))
     elif message.body:  # a mail reader deleted it
         repair.rewrite(change, spool, message)
+    with suppress(OSError):  # if its sender has yet to hear that it failed, that is no longer true
+        history.store.endpoint(message.sender).forget_failure(message)

@@ -60,6 +60,9 @@ class Endpoint:
             self._write(f"notes/{message.seq}.note", message.failure())
         self.wake("notes")
 
+    def forget_failure(self, message: Message) -> None:
+        files.remove(f"{self.folder}/notes/{message.seq}.note")
+
     @contextmanager
     def notes(self) -> Iterator[list[str]]:
         """What this repo has yet to be told. It is forgotten only if the block ends well."""

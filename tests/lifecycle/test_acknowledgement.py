@@ -80,8 +80,10 @@ def test_a_sender_with_no_window_is_told_when_it_gets_one(world):
     world.configure(ack_timeout=0.05, max_attempts=1)
     world.start("b", policy="acknowledged")
     live.wait_file_state(world, sent := world.send("review this"), "failed")
+    world.tamq("ack", mended := world.wait_state(world.send("and this"), "failed")["id"])
     world.start("a")
     world.wait_screen("a", f"{sent} to b failed")
+    assert mended not in world.screen("a")
 
 
 def test_an_agent_is_told_that_its_message_failed(world):

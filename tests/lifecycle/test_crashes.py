@@ -64,7 +64,7 @@ def test_reading_and_commit(inside):
         live.say(inside, "a", "and closed\n\n")
         expected += [f"first {step}", "its second line", f"open {step}", "and closed"]
         # No command is run here, so the watchers must get there by themselves.
-        inside.until(lambda: len(live.printed(inside, "b")) >= len(expected))
+        inside.until(lambda step=step: len(live.printed(inside, "b")) >= 4 * step)
     assert live.printed(inside, "b") == [f"From:a: {line}" for line in expected]
     events = Counter(event["event"] for event in inside.events())
     assert events["message.accepted"] == len(expected) // 2 >= events["block.closed"]

@@ -1,10 +1,13 @@
 """The state folder's format. tests/fixtures/state-N.tar.gz was made by the first version to write format N."""
 
 import json
+from pathlib import Path
 
 import pytest
 
-from tamq_hooks.store.store import FORMAT
+from tamq_hooks.protocol.message import State
+from tamq_hooks.store import mail
+from tamq_hooks.store.store import FORMAT, Store
 from tests.support.world import ROOT
 
 FIXTURES = ROOT / "tests/fixtures"
@@ -50,3 +53,21 @@ def test_an_old_spool_opens_whole_without_its_ledger(world, expected):
     (world.state / "ledger.jsonl").unlink()
     kept = [message for message in expected if not message["purged"]]
     assert as_in(expected, world.history()) == as_in(expected, kept)
+
+
+def test_this_version_writes_what_the_newest_fixture_holds(world):
+    """If this fails, the format has changed: raise FORMAT and add a fixture."""
+    world.state.mkdir(parents=True)
+    world.run("tar", "-xzf", str(FIXTURES / f"state-{FORMAT}.tar.gz"), "-C", str(world.state), "--no-same-owner")
+    store = Store(str(world.state))
+    recorded = {event["message_id"]: event for event in world.events("message.accepted")}
+    found = [(spool, *item) for spool in map(store.spool, store.repos_with_mail()) for item in spool.listing("new")]
+    found += [(spool, *item) for spool in map(store.spool, store.repos_with_mail()) for item in spool.listing("cur")]
+    assert len(found) == 7
+    for spool, path, entry in found:
+        message = spool.load(entry, path)
+        assert (spool.path(message), mail.encode(message)) == (path, Path(path).read_bytes())
+        with store.change() as change:
+            change.record_accepted(message._replace(state=State.PENDING, attempts=0))
+        when = {"time": 0, "seq": 0}
+        assert list((world.events()[-1] | when).items()) == list((recorded[message.id] | when).items())
