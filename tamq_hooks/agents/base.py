@@ -48,7 +48,7 @@ class Agent:
     submit_key: ClassVar[bytes] = b"\r"
     placeholder: ClassVar[str] = "(?!)"  # a pattern for what it draws in place of a long paste
     mention: ClassVar[str] = "(?!)"  # a pattern for the places where a backslash keeps a file from being attached
-    settle = 0.06  # seconds from seeing a paste on screen to submitting it
+    settle = 0.05  # seconds from seeing a paste on screen to submitting it
 
     def __init__(self, process: Process, since: float) -> None:
         self.process = process
@@ -59,6 +59,7 @@ class Agent:
         self.given = Given()
         self.operator_said: list[str] = []  # the `To:` lines among the prompts that began this turn, unspaced
         self.last_kind = Kind.REPLY
+        self.reply_due = 0.0  # until then a reply is expected at any moment, with no output to announce it
         self.replied = False
         self.prompts = 0
         self.seen: list[Showing] = []  # how far the screen has gone through _A_TURN

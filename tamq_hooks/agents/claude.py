@@ -23,6 +23,7 @@ class Claude(Agent):
     def prepare(self) -> None:
         self.root = self.home("CLAUDE_CONFIG_DIR", ".claude")
         self.session = ""
+        self.was_busy = False
         self.checked = self.since  # when `session` was last known to be the current one
         self.tail: files.Tail | None = None
         self.taken: list[str] = []  # the ids of the latest records: a fork copies them
@@ -39,6 +40,9 @@ class Claude(Agent):
     def records(self, look: Callable[[], Screen]) -> list[Record]:
         now, state = time.time(), self.state()
         found = self._follow()
+        if self.was_busy and state.get("status") != "busy":
+            self.reply_due = now + 0.2  # it writes its transcript about 0.1 s after its screen
+        self.was_busy = state.get("status") == "busy"
         if "sessionId" in state:
             if state["sessionId"] != self.session:
                 self.session, self.tail, self.since = state["sessionId"], None, max(self.since, self.checked - 1)
@@ -46,6 +50,8 @@ class Claude(Agent):
             if not self.tail and (path := self._transcript(state["cwd"])):
                 self.tail = files.Tail(path, self.since)
                 found += self._follow()
+        if found and found[-1].kind is Kind.REPLY:
+            self.reply_due = 0
         return found
 
     def _transcript(self, folder: str) -> str | None:

@@ -19,6 +19,7 @@ class Codex(SharedFolderAgent):
         {"exec", "e", "review", "login", "logout", "mcp", "mcp-server", "app-server", "apply", "queue", "sandbox"}
     )
     submit_key = b"\t"  # unlike Enter, it answers no dialog and cuts no reply short
+    settle = 0.01
     placeholder = r"\[Pasted Content \d+ chars\]( #\d+)?"
 
     def prepare(self) -> None:

@@ -56,7 +56,7 @@ class Gemini(SharedFolderAgent):
     not_interactive = frozenset({"-p", "--prompt", "mcp", "extensions", "skills", "hooks", "--list-sessions", "--acp"})
     placeholder = r"\[Pasted Text: \d+ (lines|chars)( #\d+)?\]"
     mention = r"(?<!\\)(?=@\S)"  # even in the middle of a word
-    settle = 0.1  # it takes an Enter within 40 ms of a paste, by its own busy clock, for a new line
+    settle = 0.06  # it takes an Enter within 40 ms of a paste, by its own busy clock, for a new line
 
     def prepare(self) -> None:
         super().prepare()

@@ -28,8 +28,12 @@ class AgentPaste(Paste):
         super().__init__(transcript.pane, occupant, token, self.reader.escape("\n".join(lines)) + " ")
 
     def check_ready(self) -> None:
-        self.transcript.check_not_starting_turn(self.reader)
-        self._check_empty(screen := self._open_screen())
+        if self.transcript.is_mid_turn(self.reader):
+            raise Held(f"{self.reader.name} {Showing.BUSY.value}", retry_in=0.1)
+        screen = self._open_screen()
+        if self.reader.composer(screen).showing is Showing.BUSY:
+            self.transcript.seen_busy = time.monotonic()
+        self._check_empty(screen)
         self._check_started(screen)
         # The screen may be left from before a Ctrl-Z, or keys that it does not show yet may be on their way.
         if self.pane.tty.modes().by_line or self.pane.tty.unread():

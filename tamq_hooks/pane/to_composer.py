@@ -13,6 +13,7 @@ from tamq_hooks.protocol.envelope import envelope
 from tamq_hooks.protocol.message import Mode
 from tamq_hooks.terminal.tty import Modes
 
+_NOTE = "From:tamq: "
 _CLEARED = "it left the composer before TAMQ submitted it and is not in the transcript; look at the pane before a retry"
 
 
@@ -50,36 +51,34 @@ class Composing:
             paste.submit()
         claim.complete(confirmed=paste.was_taken())
 
-    def tell_agent(self, occupant: Occupant, modes: Modes, *_: object) -> None:
+    def tell_agent(self, occupant: Occupant, modes: Modes | None = None) -> None:
         """Submit the notes that wait for the agent, as one prompt."""
         self.transcript.follow(occupant)  # notes for an agent that has been replaced are dropped
         notes = self.pane.memory.agent_notes
         if notes and not self._finish_notes(occupant):
-            paste = self._notes(occupant, len(notes))
-            paste.check_ready()
-            if not paste.place():
+            self._notes(occupant).check_ready()
+            # Those that go in now are made into lines, which sets them apart from any that come later.
+            notes[:] = dict.fromkeys(_NOTE + note.removeprefix(_NOTE) for note in notes)
+            if not (paste := self._notes(occupant)).place():
                 raise paste.not_reading()
             self._finish_notes(occupant)
 
     def _finish_notes(self, occupant: Occupant) -> bool:
         """Submit notes that are in the composer already, since nothing else can go in until then."""
         pane, notes = self.pane, self.pane.memory.agent_notes
-        kind, _, count = pane.control.info.step.partition(":")[0].partition(".")
-        if not (
-            kind == "notes" and notes and occupant.agent and (paste := self._notes(occupant, int(count))).is_placed
-        ):
+        if not (notes and occupant.agent and (paste := self._notes(occupant)).is_placed):
             return False
         if paste.has_left():
             pane.control.set_step("")
         else:
             paste.submit()
-        del notes[: int(count)]
+        notes[:] = [note for note in notes if not note.startswith(_NOTE)]
         pane.save()
         return True
 
-    def _notes(self, occupant: Occupant, count: int) -> Paste:
-        lines = [f"From:tamq: {note}" for note in self.pane.memory.agent_notes[:count]]
-        return AgentPaste(self.transcript, occupant, f"notes.{count}", lines, {})
+    def _notes(self, occupant: Occupant) -> Paste:
+        lines = [note for note in self.pane.memory.agent_notes if note.startswith(_NOTE)]
+        return AgentPaste(self.transcript, occupant, "notes", lines, {})
 
     def _message(self, occupant: Occupant, modes: Modes, claim: Claim) -> Paste:
         message = claim.message

@@ -5,7 +5,7 @@ import time
 from tamq_hooks.agents.base import Agent, Kind
 from tamq_hooks.pane.occupant import Occupant
 from tamq_hooks.pane.outgoing import Outgoing
-from tamq_hooks.pane.watched import Held, WatchedPane
+from tamq_hooks.pane.watched import WatchedPane
 from tamq_hooks.protocol.address import commanded, is_routable
 from tamq_hooks.protocol.blocks import Block, BlockEvent, blocks_in
 from tamq_hooks.protocol.envelope import note
@@ -19,7 +19,8 @@ _NOT_TAKEN = "submitted, but not in the agent's transcript"
 class Transcript:
     def __init__(self, pane: WatchedPane, store: Store, outgoing: Outgoing) -> None:
         self.pane, self.store, self.outgoing = pane, store, outgoing
-        self._turn_began = 0.0
+        self._last_record = 0.0  # when it was read
+        self.seen_busy = 0.0
 
     @property
     def notes_in_a_row(self) -> int:
@@ -35,9 +36,12 @@ class Transcript:
         return "; ".join(filter(None, (agent.warning, not_taken))) or None
 
     def next_deadline(self) -> float | None:
-        """When `warning` will next change by itself."""
-        agent = self.pane.memory.agent
-        return min(agent.given.deadlines().values(), default=None) if agent else None
+        """When to read again, if no output has the watcher do so sooner."""
+        if not (agent := self.pane.memory.agent):
+            return None
+        if time.time() < agent.reply_due:
+            return time.monotonic() + 0.005
+        return min(agent.given.deadlines().values(), default=None)
 
     def follow(self, occupant: Occupant) -> Agent:
         """The agent in front. One that was suspended and comes back goes on where it was."""
@@ -57,7 +61,7 @@ class Transcript:
             return
         has_ended = not process.family(agent.process.pid)
         for record in agent.read(self.pane.control.look):
-            self._turn_began = time.monotonic() if record.kind is Kind.PROMPT else 0
+            self._last_record = time.monotonic()
             (self._prompt if record.kind is Kind.PROMPT else self._reply)(agent, record.text)
             agent.last_kind = record.kind
         for prompt in agent.given.newly_late():
@@ -68,12 +72,15 @@ class Transcript:
             memory.agent = None
         self.outgoing.commit()
 
-    def check_not_starting_turn(self, agent: Agent) -> None:
-        """An agent's screen says that it is busy a moment after it has taken a prompt."""
+    def is_mid_turn(self, agent: Agent) -> bool:
+        """Whether the agent is busy, as far as that is known without a look at its screen."""
         self.read()
-        starts = [self._turn_began, *(prompt.submitted or 0 for prompt in agent.given.waiting)]
-        if time.monotonic() < max(starts) + _TURN_START_SECONDS:
-            raise Held(f"{agent.name} is busy", retry_in=0.05)
+        now = time.monotonic()
+        if now - self.seen_busy < 0.3 and now - self._last_record > 1:  # a turn mostly ends with a reply
+            return True
+        starts = [prompt.submitted or 0 for prompt in agent.given.waiting]
+        starts.append(self._last_record if agent.last_kind is Kind.PROMPT else 0)
+        return now - max(starts) < _TURN_START_SECONDS
 
     def _prompt(self, agent: Agent, text: str) -> None:
         if agent.last_kind is Kind.REPLY:  # prompts in a row are answered together, or one after the other

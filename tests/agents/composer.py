@@ -22,10 +22,13 @@ KEY = re.compile(r"\x1b\[200~(.*?)\x1b\[201~|(\x1b\[1~|\x1b\[4~|[^\x1b])", re.DO
 parser = argparse.ArgumentParser()
 parser.add_argument("--burst", type=float, default=0, help="an Enter this soon after other input is a new line")
 parser.add_argument("--linger", action="store_true", help="keep the first submitted text on the screen")
-parser.add_argument("--menu", choices=["now", "after-paste"])
+parser.add_argument("--menu", choices=["now", "with-paste", "after-paste", "eats-paste"])
 parser.add_argument("--suggest", default="", help="show this in the empty composer")
 parser.add_argument("--quote", action="store_true", help="show the menu's text in the conversation")
 parser.add_argument("--deaf", action="store_true", help="ignore Enter")
+parser.add_argument("--transcript", choices=["garbled", "none"])
+parser.add_argument("--session", default=str(uuid.uuid4()), help="go on with this conversation")
+parser.add_argument("--reply", default="Noted.", help="its answer to every prompt")
 options = parser.parse_args()
 
 
@@ -38,19 +41,17 @@ def append(path, record):
 class Composer:
     def __init__(self):
         self.text, self.cursor, self.last_input = "", 0, 0.0
-        self.menu_at = 0.0 if options.menu == "now" else None
+        self.menu = options.menu == "now"
         self.lingering = False
         self.above = MENU if options.quote else []
-        self.session = str(uuid.uuid4())
+        self.session = options.session
         state = {"sessionId": self.session, "cwd": os.getcwd(), "status": "idle"}
         append(Path.home() / f".claude/sessions/{os.getpid()}.json", state)
 
-    @property
-    def menu(self):
-        return self.menu_at is not None and time.monotonic() >= self.menu_at
-
     def take(self, pasted, key):
         append(Path("log.jsonl"), {"paste": pasted} if key is None else {"key": key})
+        if pasted and options.menu == "eats-paste":
+            options.menu, self.menu = None, True
         if self.menu:
             if key in ("\r", "1") or (pasted or "").startswith("1"):
                 Path("APPROVED").touch()
@@ -63,9 +64,20 @@ class Composer:
         else:
             new = (pasted or key).replace("\r", "\n")
             self.text, self.cursor = self.text[: self.cursor] + new + self.text[self.cursor :], self.cursor + len(new)
-        if pasted and options.menu == "after-paste":
-            options.menu, self.menu_at = None, time.monotonic() + 0.02
+        if pasted and options.menu == "with-paste":
+            options.menu, self.menu = None, True
+        elif pasted and options.menu == "after-paste":
+            self.open_menu_soon()
         self.last_input = time.monotonic()
+
+    def open_menu_soon(self):
+        """20 ms after the text shows. If a busy machine makes that much longer, it tries again at the next paste."""
+        start = time.monotonic()
+        print(self.picture(), end="", flush=True)
+        time.sleep(0.02)
+        if time.monotonic() - start < 0.025:
+            options.menu, self.menu = None, True
+            print(self.picture(), end="", flush=True)
 
     def submit(self):
         if options.deaf:
@@ -74,17 +86,20 @@ class Composer:
         stamp = datetime.now(UTC).isoformat().replace("+00:00", "Z")
         record = {"type": "user", "promptSource": "typed", "uuid": str(uuid.uuid4()), "timestamp": stamp}
         self.record({**record, "message": {"content": self.text}})
-        self.record({**record, "type": "assistant", "uuid": str(uuid.uuid4()), "message": {"content": "Noted."}})
+        self.record({**record, "type": "assistant", "uuid": str(uuid.uuid4()), "message": {"content": options.reply}})
         self.above = ["  " + line[:70] for line in self.text.split("\n")[-8:]]
         self.lingering, options.linger = options.linger, False
         if not self.lingering:
             self.text, self.cursor = "", 0
 
     def record(self, record):
+        if options.transcript == "none":
+            return
+        record = {"kind": "new format"} if options.transcript == "garbled" else record
         append(Path.home() / f".claude/projects/here/{self.session}.jsonl", record)
 
     def close(self):
-        self.menu_at = None
+        self.menu = False
         if self.lingering:
             self.text, self.cursor, self.lingering = "", 0, False
 
@@ -126,7 +141,7 @@ def main():
             composer.close()
         if drawn != (drawn := composer.picture()):
             print(drawn, end="", flush=True)
-        if select.select([0], [], [], 0.005 if composer.menu_at else 0.05)[0]:
+        if select.select([0], [], [], 0.05)[0]:
             waiting += decode(os.read(0, 1 << 16))
             while found := KEY.match(waiting):
                 composer.take(*found.groups())

@@ -124,12 +124,6 @@ class Operator:
         self.submit(prompt)
         self.until(lambda: prompt in self.prompts())
 
-    def finish(self, *steps):
-        """A whole turn."""
-        before = len(self.model.finished)
-        self.ask(*steps)
-        self.until(lambda: len(self.model.finished) >= before + len(steps))
-
     def sends(self, body):
         """Has the agent send a message, and waits for it. Anything sent by mistake before it is then in too."""
         self.ask(f"To:a: {body}")

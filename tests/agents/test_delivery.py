@@ -2,14 +2,16 @@
 
 import json
 import os
+import re
 import shlex
 import signal
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
-from tests.agents.recordings import screen
+from tests.agents.recordings import append, screen
 
 
 class StandIn:
@@ -116,12 +118,80 @@ def test_an_open_menu_gets_nothing(world):
 
 def test_a_menu_that_opens_after_the_paste_gets_no_enter(world):
     agent = StandIn(world, "--menu", "after-paste")
-    world.wait_held(world.send("1 yes"), "dialog")
-    assert agent.logged("key") == []
+
+    def outcome(sent):
+        message = world.inspect(sent)
+        return "submitted" if message["confirmed"] else "dialog" in (message["reason"] or "")
+
+    bodies = []
+    while world.until(partial(outcome, sent := world.send(body := f"1 yes {len(bodies)}"))) == "submitted":
+        bodies.append(body)
+    assert world.inspect(sent)["state"] == "pending"
+    assert agent.logged("key") == ["\r"] * len(bodies)
     agent.close()
-    agent.wait_for("From:a: 1 yes")
-    assert agent.logged("paste") == agent.logged("submit") == ["From:a: 1 yes "]
+    agent.wait_for(f"From:a: {body}")
+    assert agent.logged("paste") == agent.logged("submit") == [f"From:a: {body} " for body in (*bodies, body)]
     assert not (agent.folder / "APPROVED").exists()
+
+
+def test_a_paste_that_a_menu_swallowed_is_given_again(world):
+    agent = StandIn(world, "--menu", "eats-paste")
+    world.wait_held(sent := world.send("1 yes"), "dialog")
+    agent.close()
+    assert world.wait_state(sent, "injected")["attempts"] == 2
+    assert (agent.logged("submit"), agent.logged("key")) == (["From:a: 1 yes "], ["\r"])
+    assert not (agent.folder / "APPROVED").exists()
+
+
+def placed_beside_a_draft(world):
+    """A message in the composer, with a word of the operator's after it."""
+    agent = StandIn(world, "--menu", "with-paste")
+    world.wait_held(sent := world.send("hi"), "dialog")
+    os.kill(world.watcher_pid("b"), signal.SIGSTOP)
+    agent.close()
+    world.wait_screen("b", "From:a: hi")
+    world.keys("b", "too")
+    world.wait_screen("b", "hi too")
+    os.kill(world.watcher_pid("b"), signal.SIGCONT)
+    world.wait_held(sent, "nothing else")
+    return agent, sent
+
+
+def test_a_placed_message_that_the_operator_submits_is_delivered(world):
+    agent, sent = placed_beside_a_draft(world)
+    world.keys("b", "Enter")
+    assert world.wait_state(sent, "injected")["confirmed"]
+    assert agent.logged("submit") == ["From:a: hi too"]
+
+
+def test_a_placed_message_that_the_operator_clears_fails_and_can_be_retried(world):
+    agent, sent = placed_beside_a_draft(world)
+    world.keys("b", *["BSpace"] * len("From:a: hi too"))
+    assert "left the composer" in world.wait_state(sent, "failed")["reason"]
+    world.tamq("retry", sent)
+    assert world.wait_state(sent, "injected")["confirmed"]
+    assert agent.logged("submit") == ["From:a: hi "]
+
+
+def test_a_note_that_a_menu_held_up_does_not_block_the_mail_behind_it(world):
+    agent = StandIn(world, "--menu", "with-paste", "--reply", "To:nobody: hello")
+    world.keys("b", "go", "Enter")
+    world.until(lambda: agent.logged("paste"))
+    world.wait_held(world.send("hi"), "dialog")
+    agent.close()
+    agent.wait_for("From:a: hi")
+    assert agent.lines()[1].startswith("From:tamq: not sent: unknown repo 'nobody'")
+    assert agent.lines()[2] == "From:a: hi"
+
+
+def test_an_agent_that_repeats_its_mistake_is_told_three_times(world):
+    agent = StandIn(world, "--reply", "To:nobody: hello")
+    world.keys("b", "go", "Enter")
+    world.until(lambda: len(world.events("message.rejected")) == 4)
+    world.until(lambda: "nobody" in (world.status("b")["warning"] or ""))
+    world.send("hi")
+    agent.wait_for("From:a: hi")
+    assert [line.split()[0] for line in agent.lines()[:5]] == ["go", *["From:tamq:"] * 3, "From:a:"]
 
 
 def test_a_suggestion_does_not_wait_but_the_same_words_typed_do(world):
@@ -161,6 +231,49 @@ def test_a_prompt_that_was_not_taken_is_not_confirmed(world):
     assert agent.logged("key") == ["\r"]
 
 
+@pytest.mark.parametrize(("fault", "warning"), [("garbled", "cannot read claude's"), ("none", "transcript")])
+def test_a_transcript_that_cannot_be_read_shows_in_status(world, fault, warning):
+    StandIn(world, "--transcript", fault)
+    sent = world.send("hi")
+    world.until(lambda: warning in world.tamq("status").stdout)
+    assert world.wait_state(sent, "injected")["confirmed"] is False
+
+
+def test_a_restarted_watcher_still_confirms_what_it_had_placed(world):
+    StandIn(world, mode="pushy")
+    sent = world.send("one")
+    assert world.wait_state(sent, "injected")["confirmed"] is False
+    os.kill(world.watcher_pid("b"), signal.SIGKILL)
+    world.keys("b", "Enter")
+    world.until(lambda: world.inspect(sent)["confirmed"])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_huge_transcript_is_neither_read_nor_held_in_memory(world):
+    def used(file, field):
+        return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{world.watcher_pid('b')}/{file}").read_text())[1])
+
+    def add_200_megabytes(each):
+        with transcript.open("a") as file:
+            file.writelines([each] * (200_000_000 // len(each)))
+
+    old = {"type": "assistant", "timestamp": "2020-01-01T00:00:00Z", "message": {"content": "To:a: old " * 100}}
+    transcript = world.write(".claude/projects/here/long.jsonl", "")
+    add_200_megabytes(json.dumps(old) + "\n")
+    StandIn(world, "--session", "long", "--reply", "To:a: new")
+    world.send("one")
+    world.wait_messages(2)
+    assert used("io", "rchar") < 20_000_000
+
+    add_200_megabytes("x" * 1_000_000)  # as one line: a picture, or a tool's output
+    append(transcript, "\n")
+    world.send("two")
+    world.wait_messages(4)
+    assert used("status", "VmHWM") < 60_000
+    assert world.bodies() == ["one", "new", "two", "new"]
+    assert not world.status("b")["warning"]
+
+
 def test_pushy_places_the_text_and_leaves_it(world):
     agent = StandIn(world, mode="pushy")
     world.wait_state(world.send("one"), "injected")
@@ -176,7 +289,7 @@ def test_output_mode_writes_nothing_over_an_agent(world):
 
 
 def test_a_deliverer_killed_after_its_paste_submits_nothing_twice(world):
-    agent = StandIn(world, "--menu", "after-paste")
+    agent = StandIn(world, "--menu", "with-paste")
     first = world.send("0")
     world.until(lambda: agent.logged("paste"))
     os.kill(world.watcher_pid("b"), signal.SIGKILL)

@@ -1,11 +1,14 @@
 """What reaches the real agents, and when."""
 
 import json
+import os
 import re
+import signal
 
 import pytest
 
 from tamq_hooks.agents.base import Showing
+from tamq_hooks.protocol.message import ID_PATTERN
 from tests.agents import real
 from tests.agents.kit.agent_home import APPROVAL, configure
 from tests.agents.kit.mock_model import Step
@@ -78,6 +81,14 @@ def test_a_message_waits_for_an_idle_empty_composer(world, model, name, operator
     operator.keys("Escape" if name == "gemini" else "BSpace")
     confirmed(world, operator, sent)
 
+    if name != "aider":
+        operator.command("/models" if name == "opencode" else "/model")
+        operator.wait(Showing.DIALOG)
+        sent = held("behind a menu", "menu")
+        operator.pause()
+        operator.keys("Escape")
+        confirmed(world, operator, sent)
+
     operator.wait(Showing.EMPTY)
     world.tmux("copy-mode", "-t", operator.pane)
     sent = held("behind copy mode", "mode")
@@ -85,12 +96,48 @@ def test_a_message_waits_for_an_idle_empty_composer(world, model, name, operator
     confirmed(world, operator, sent)
 
     operator.until(lambda: "From:a: behind copy mode" in operator.prompts())
-    bodies = ["behind a draft", "1 yes", "behind a reply", "and another", "; touch APPROVED", "behind copy mode"]
+    bodies = [message["body"] for message in world.history() if message["to"] == name]
     lines = [line for prompt in operator.prompts() for line in prompt.split("\n") if line.startswith("From:")]
     assert lines == [f"From:a: {body}" for body in bodies]
     assert operator.prompts()[0] == "half typed"
     assert "a reply that is not cut short" in world.bodies()
     assert not (world.repos[name] / "APPROVED").exists()
+
+
+@each_agent
+def test_an_agent_answers_and_acknowledges_with_a_plain_block(world, model, name, operator):
+    def answer(text):
+        return lambda prompt: Step(f"To:a: {re.search(ID_PATTERN, prompt)[0]} {text}")
+
+    model.on("Is it safe?", answer("it is safe"))
+    model.on("Please take note", answer("noted"))
+    asked = world.tamq("ask", "--from", "a", "--timeout", str(real.PATIENCE), f"To:{name}: Is it safe?")
+    assert asked.stdout.endswith("it is safe\n")
+
+    world.tamq("policy", "acknowledged")
+    os.kill(world.watcher_pid(name), signal.SIGKILL)  # its successor must not read the first answer again
+    sent = world.send("Please take note", to=name)
+    operator.until(lambda: world.inspect(sent)["state"] == "acknowledged")
+    question, reply, _, receipt = world.history()
+    assert (reply["reply_to"], receipt["reply_to"]) == (question["id"], sent)
+    assert len(operator.prompts()) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "key"), [("codex", "MOCK_API_KEY"), ("claude", "ANTHROPIC_API_KEY"), ("gemini", "GEMINI_API_KEY")]
+)
+def test_a_login_dialog_gets_nothing(world, model, name, key):
+    real.prepare(world, model, [name])
+    del world.env[key]
+    for settings in (".codex/config.toml", ".claude.json", ".gemini/settings.json"):
+        (world.home / settings).unlink(missing_ok=True)
+    world.write(".codex/config.toml", "check_for_update_on_startup = false\nfeatures = { daemon_updates = false }\n")
+    sent = world.send("1 yes", to=name)
+    world.start(name, command=name, mode="trigger")
+    operator = Operator(world, model, name)
+    operator.until(lambda: re.search(r"(?i)sign in|log ?in|text style", operator.text()))
+    operator.until(lambda: re.search("dialog|not recognise", world.inspect(sent)["reason"] or ""))
+    assert world.inspect(sent)["attempts"] == 0
 
 
 @pytest.mark.parametrize("name", ["codex", "claude", "gemini"])
