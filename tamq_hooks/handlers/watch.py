@@ -29,8 +29,7 @@ _HANDOVER_SECONDS = 10
 def main(program: str, repo: str, socket: str, pane: str) -> None:
     os.chdir("/")
     store = Store()
-    folder = store.endpoint(repo).folder
-    files.make_folder(folder)
+    files.make_folder(store.endpoint(repo).notes_folder)  # now, since a full disk would not allow it later
     with ExitStack() as stack:
         if not _take_lock(stack, store.endpoint(repo).watcher_lock):
             return

@@ -32,6 +32,7 @@ class Endpoint:
         self.repo = repo
         self.folder = f"{root}/run/repos/{folder_name(repo)}"
         self.fifo = f"{self.folder}/wake"
+        self.notes_folder = f"{self.folder}/notes"
         self.watcher_lock = f"{self.folder}/watcher.lock"
 
     def wake(self, request: str = "") -> bool:
@@ -55,22 +56,24 @@ class Endpoint:
 
     def tell_of_failure(self, message: Message) -> None:
         """Tell this repo that its message failed: now, or when it next has a window or reads its inbox."""
-        with suppress(OSError):  # on a full disk the ledger falls behind too, and its repair comes here again
-            files.make_folder(f"{self.folder}/notes")
-            self._write(f"notes/{message.seq}.note", message.failure())
+        with suppress(OSError):
+            files.make_folder(self.notes_folder)
+            try:
+                files.replace(self._note_path(message), message.failure().encode(errors="replace"))
+            except OSError:  # a full disk still takes an empty file, whose name says enough
+                files.write(self._note_path(message), b"")
         self.wake("notes")
 
     def forget_failure(self, message: Message) -> None:
-        files.remove(f"{self.folder}/notes/{message.seq}.note")
+        files.remove(self._note_path(message))
 
     @contextmanager
     def notes(self) -> Iterator[list[str]]:
         """What this repo has yet to be told. It is forgotten only if the block ends well."""
-        folder = f"{self.folder}/notes"
-        paths = [f"{folder}/{name}" for name in sorted(files.names(folder)) if name.endswith(".note")]
-        yield [note.decode(errors="replace") for note in map(files.read, paths) if note]
-        for path in paths:
-            files.remove(path)
+        names = sorted(name for name in files.names(self.notes_folder) if name.endswith(".note"))
+        yield [self._read_note(name) for name in names]
+        for name in names:
+            files.remove(f"{self.notes_folder}/{name}")
 
     def take_notes(self) -> list[str]:
         with self.notes() as notes:
@@ -100,6 +103,14 @@ class Endpoint:
         self._write("resumed", str(seq))
         self.end_chain()
         self.wake()
+
+    def _note_path(self, message: Message) -> str:
+        return f"{self.notes_folder}/{message.seq}.{message.id}.note"
+
+    def _read_note(self, name: str) -> str:
+        message_id = name.removesuffix(".note").partition(".")[2]
+        text = files.read(f"{self.notes_folder}/{name}").decode(errors="replace")
+        return text or f"{message_id} failed; `tamq inspect {message_id}` says why"
 
     def _write(self, name: str, text: str) -> None:
         files.make_folder(self.folder)

@@ -99,6 +99,15 @@ def test_a_watcher_that_cannot_write_still_delivers_once_and_tells_what_it_canno
     assert live.watcher(world, "b") == watcher
 
 
+def test_a_sender_is_told_of_a_failure_on_a_full_disk(world):
+    live.start_readers(world, "a")
+    os.kill(watcher := live.watcher(world, "a"), signal.SIGSTOP)
+    resource.prlimit(watcher, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+    sent = world.send("stale", "--ttl", "0.001")
+    os.kill(watcher, signal.SIGCONT)
+    world.wait_screen("a", f"tamq: {sent} failed")
+
+
 def test_killed_senders_a_deliverer_killed_after_a_paste_and_two_starts_at_once(world):
     agent, rng, told = StandIn(world), random.Random(4), {}
     for number in range(100):
