@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 
 import pytest
 
@@ -75,10 +76,8 @@ def test_the_side_shell_is_in_the_repos_folder_and_is_no_repos_pane(pair, load):
     load(pair, ROOT / "tmuxp/side-shell.yaml")
     wait_watched(pair, "flex-auth")
     folder = pair.repos["flex-auth"]
-    expected = [f"flex-auth 1 cat {folder}", f" 0 bash {folder}"]
-    pair.until(
-        lambda: panes(pair, "#{@tamq_repo} #{pane_pipe} #{pane_current_command} #{pane_current_path}") == expected
-    )
+    expected = [f"flex-auth 1 {folder}", f" 0 {folder}"]
+    pair.until(lambda: panes(pair, "#{@tamq_repo} #{pane_pipe} #{pane_current_path}") == expected)
 
 
 @both_ways
@@ -90,6 +89,19 @@ def test_ones_own_pane_is_watched_before_its_program_prints(world, load, key):
     world.wait_screen("b", "From:a: first words")
     assert world.bodies() == ["first words"]
     assert set(panes(world, "#{session_name}")) == {"my work"}
+
+
+@pytest.mark.parametrize("shell", ["zsh", "fish", "dash"])
+def test_under_another_default_shell(world, shell):
+    world.env["SHELL"] = shutil.which(shell)
+    world.write(".zshrc", "")
+    # Without this folder, fish starts indexing every manual page.
+    world.write(".local/share/fish/generated_completions/none", "")
+    by_tmuxp(world, profile(world, {"shell": "tamq pane a"}, {"shell": "tamq pane b"}))
+    world.until(lambda: [status["occupant"] for status in world.json("status")["repos"]] == [shell] * 2)
+    world.until(lambda: world.screen("a").strip())
+    world.attach("a", session="mine").type("To:b: hello\r")
+    world.wait_screen("b", "From:a/o: hello")
 
 
 def test_any_session_name_and_cleanup_leaves_the_users_session(pair):
