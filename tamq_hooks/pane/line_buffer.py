@@ -3,11 +3,11 @@
 import re
 
 from tamq_hooks.pane.watched import WatchedPane
-from tamq_hooks.protocol.address import is_routable
-from tamq_hooks.protocol.text import line_text
 from tamq_hooks.terminal.tty import Modes
 
 _HIDE, _SHOW = b"\x1bPtamq;hide", b"\x1b\\"
+_END_OF_HIDING = _SHOW + _HIDE + _SHOW
+_ENTER_ECHO = re.compile(rb" (?:\x08 \x08|\^.)\r?\n")
 _REPRINTED_TWICE = re.compile(rb"(\^R|\x12)\r?\n([^\n]*?)\1\r?\n\2")
 LONGEST_PIECE = 1000  # macOS holds no more than 1024 bytes of a line
 
@@ -20,30 +20,47 @@ def draft(pane: WatchedPane, modes: Modes) -> str | None:
     """
     if modes.reprint != b"\x12" or not pane.catch_up():
         return None
-    memory = pane.memory
-    with pane.holding_output():
+    with pane.holding_output(_HIDE):
         pane.tty.write(_HIDE)
         try:
             pane.control.paste(modes.reprint * 2, in_modes=True)
-            pane.wait(lambda: _REPRINTED_TWICE.search(memory.unfed), 1, every=1)
+            pane.wait(lambda: _REPRINTED_TWICE.search(pane.memory.unfed), 1, every=1)
         finally:
-            pane.tty.write(_SHOW + _HIDE + _SHOW)
-            pane.wait(lambda: _SHOW + _HIDE + _SHOW in memory.unfed, 2, every=2)
-            before, _, hidden = memory.unfed.partition(_HIDE)
-            hidden, _, after = hidden.partition(_SHOW + _HIDE + _SHOW)
-            found = _REPRINTED_TWICE.search(hidden)
-            printed = hidden[: found.start()] + hidden[found.end() :] if found else hidden
-            memory.unfed = before + printed + after
-        if printed:  # the program printed at that very moment, and it must not go undrawn
-            pane.write(printed)
+            reprinted = _stop_hiding(pane)
+    return reprinted
+
+
+def _stop_hiding(pane: WatchedPane) -> str | None:
+    memory = pane.memory
+    pane.tty.write(_END_OF_HIDING)
+    pane.wait(lambda: _END_OF_HIDING in memory.unfed, 2, every=2)
+    head, _, after = memory.unfed.partition(_END_OF_HIDING)
+    before, _, hidden = head.partition(_HIDE)
+    found = _REPRINTED_TWICE.search(hidden)
+    printed = hidden[: found.start()] + hidden[found.end() :] if found else hidden
+    memory.unfed, memory.echo = before + printed + after, None
+    if printed:  # the program printed at that very moment, and it must not go undrawn
+        pane.write(printed)
     return found[2].decode(errors="replace") if found else None
+
+
+def recover(pane: WatchedPane) -> None:
+    """Take out the echo that a killed watcher was waiting for, if its input got as far as the pane."""
+    if (echo := pane.memory.echo) is None:
+        return
+    with pane.holding_output(echo):
+        if echo == _HIDE:
+            pane.wait(lambda: _REPRINTED_TWICE.search(pane.memory.unfed), 0.2)
+            _stop_hiding(pane)
+        else:
+            pane.cut(0.2, ends_line=echo == _ENTER_ECHO)
 
 
 def add(pane: WatchedPane, text: bytes, key: bytes = b"", step: str | None = None, first: bool = False) -> None:
     """Type text, and then a key that has no echo. The stream does not see the text's echo."""
-    with pane.holding_output():
+    with pane.holding_output(text):
         pane.control.paste(text + key, step=step, in_modes=not first)
-        pane.cut(text)
+        pane.cut()
 
 
 def was_read(pane: WatchedPane, seconds: float) -> bool:
@@ -57,12 +74,7 @@ def was_read(pane: WatchedPane, seconds: float) -> bool:
 
 def submit(pane: WatchedPane, step: str | None = None) -> None:
     """Press Enter. The prompt and the input before it neither join nor close the worker's open block."""
-    with pane.holding_output():
-        pane.control.paste(b"\r", step=step, in_modes=True)
-        if pane.cut(re.compile(rb"\r?\n")) and not _is_workers_address(pane):
-            pane.stream.forget_line()
-            pane.stream.may_hold_draft = False
-
-
-def _is_workers_address(pane: WatchedPane) -> bool:
-    return is_routable(line_text(pane.stream.current_line()))
+    with pane.holding_output(_ENTER_ECHO):
+        # A space that is rubbed out again tells Enter's echo from a line end that the worker prints just then.
+        pane.control.paste(b" " + pane.tty.modes().erase + b"\r", step=step, in_modes=True)
+        pane.cut(ends_line=True)

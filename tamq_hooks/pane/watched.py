@@ -9,8 +9,10 @@ from contextlib import contextmanager
 from tamq_hooks.pane.memory import Memory
 from tamq_hooks.pane.occupant import Kind, Occupant, identify
 from tamq_hooks.protocol import insertion
+from tamq_hooks.protocol.address import is_routable
 from tamq_hooks.protocol.stream import Event, Judge, nothing_is_input
-from tamq_hooks.terminal import process
+from tamq_hooks.protocol.text import line_text
+from tamq_hooks.terminal import process, unbroken
 from tamq_hooks.terminal.journal import Journal
 from tamq_hooks.terminal.pane import PaneControl
 from tamq_hooks.terminal.tty import Tty
@@ -81,14 +83,19 @@ class WatchedPane:
 
     def take_in(self, data: bytes) -> None:
         self.memory.unfed += self.memory.marks.remove(data)
-        if self.memory.unfed and not self._holding:
+        if not self._holding:
             output, self.memory.unfed = self.memory.unfed, b""
-            self.last_output = time.monotonic()
-            if not self.stream.full_screen:
-                self._full_screen_since = self.last_output
-            if events := self.stream.feed(output, self.last_output, self.judge):
+            if events := self._feed(output):
                 self.on_events(events)
         self.save()
+
+    def _feed(self, output: bytes) -> list[Event]:
+        if not output:
+            return []
+        self.last_output = time.monotonic()
+        if not self.stream.full_screen:
+            self._full_screen_since = self.last_output
+        return self.stream.feed(output, self.last_output, self.judge)
 
     def wait(self, condition: Callable[[], object], seconds: float, every: float = 0.001) -> bool:
         """Go on reading output until the condition holds. False if the time ran out first."""
@@ -111,37 +118,48 @@ class WatchedPane:
 
     def write(self, data: bytes) -> int:
         """Write to the screen, unseen by the stream. Returns the write's number."""
-        self.tty.write(self.memory.marks.around(data))
-        return self.memory.marks.written
+        marks = self.memory.marks
+        is_empty = marks.written in marks.came_back and time.monotonic() - self.last_output > 0.05
+        marked = marks.around(data)
+        # Half a write would show mail twice, and would hide the output after it from the stream.
+        if not data or (is_empty and len(marked) <= unbroken.ONE_STEP):
+            self.tty.write(marked)
+        else:
+            unbroken.in_child(lambda: self.tty.write(marked))
+        return marks.written
 
     def print_above(self, lines: list[str]) -> None:
         columns, rows = self.tty.size()
         self.write(insertion.above(lines, self.stream.drawing(), columns, rows).encode(errors="replace"))
 
     @contextmanager
-    def holding_output(self) -> Iterator[None]:
-        """Keep output from the stream for a moment, so that `cut` can take things out of it."""
-        self._holding = True
+    def holding_output(self, echo: bytes | re.Pattern[bytes]) -> Iterator[None]:
+        """Keep output from the stream until this echo of TAMQ's input is out of it, even across a kill."""
+        self._holding, self.memory.echo = True, echo
+        self.save()
         try:
             yield
         finally:
-            self._holding = False
+            self._holding, self.memory.echo = False, None
             self.take_in(b"")
 
-    def cut(self, pattern: bytes | re.Pattern[bytes], seconds: float = 1) -> bool:
-        """Wait for the echo of some input of TAMQ's, and drop it. Output from before it goes to the stream."""
+    def cut(self, seconds: float = 1, ends_line: bool = False) -> None:
+        """Wait for that echo and drop it. With `ends_line` its line goes too, unless that is a worker's address."""
+        memory, echo = self.memory, self.memory.echo
+        assert echo is not None
 
         def span() -> tuple[int, int] | None:
-            if isinstance(pattern, bytes):
-                start = self.memory.unfed.find(pattern)
-                return (start, start + len(pattern)) if start >= 0 else None
-            return match.span() if (match := pattern.search(self.memory.unfed)) else None
+            if isinstance(echo, bytes):
+                start = memory.unfed.find(echo)
+                return (start, start + len(echo)) if start >= 0 else None
+            return match.span() if (match := echo.search(memory.unfed)) else None
 
-        self.wait(lambda: span() or len(self.memory.unfed) > 1 << 20, seconds, every=seconds)
-        if not (found := span()):
-            return False
-        self.memory.unfed, after = self.memory.unfed[: found[0]], self.memory.unfed[found[1] :]
-        self._holding = False
-        self.take_in(b"")
-        self._holding, self.memory.unfed = True, after
-        return True
+        self.wait(lambda: span() or len(memory.unfed) > 1 << 20, seconds, every=seconds)
+        if found := span():
+            before, memory.unfed, memory.echo = memory.unfed[: found[0]], memory.unfed[found[1] :], None
+            events = self._feed(before)
+            if ends_line and not is_routable(line_text(self.stream.current_line())):
+                self.stream.forget_line()
+                self.stream.may_hold_draft = False
+            if events:
+                self.on_events(events)

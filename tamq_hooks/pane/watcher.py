@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from tamq_hooks.delivery import lifecycle, status_line
 from tamq_hooks.errors import TamqError
+from tamq_hooks.pane import line_buffer
 from tamq_hooks.pane.deliverer import Deliverer
 from tamq_hooks.pane.keyboard import Keyboard
 from tamq_hooks.pane.memory import Memory
@@ -103,6 +104,9 @@ class Watcher:
         self.outgoing.recover()
         with suppress(*_TROUBLE):
             pane.stream.editing.width = pane.tty.size().columns
+            if not self._is_new:
+                self.scripted.recover()
+            line_buffer.recover(pane)
         pane.take_in(b"")
         self.outgoing.collect_notes()
         if os.path.isdir(self.store.spool(pane.repo).folder):
@@ -147,10 +151,10 @@ class Watcher:
         if self.outgoing.sent_something:
             self.outgoing.sent_something = False
             self.tidying.when_quiet(0.1, at_most=2)
-        if pane.memory.notices:
-            self._show_notices()
         if self.tidying.fires():
             self._tidy()
+        if pane.memory.notices:
+            self._show_notices()
         self._notice_output()
         self._publish()
 
@@ -238,14 +242,17 @@ class Watcher:
 
     def _show_notices(self) -> None:
         pane = self.pane
-        notices, pane.memory.notices = pane.memory.notices, []
-        pane.save()
-        if pane.occupant().kind in (Kind.AGENT, Kind.FULL_SCREEN):
-            self._last_notice = notices[-1]  # nobody may be attached to see it, so `tamq status` has it too
-            pane.control.flash(note("; ".join(notices)))
-        elif not pane.tty.is_stopped():
-            pane.pump()
-            pane.print_above([note(notice) for notice in notices])
+        notices = list(pane.memory.notices)
+        try:
+            if pane.occupant().kind in (Kind.AGENT, Kind.FULL_SCREEN):
+                self._last_notice = notices[-1]  # nobody may be attached to see it, so `tamq status` has it too
+                pane.control.flash(note("; ".join(notices)))
+            elif not pane.tty.is_stopped():
+                pane.pump()
+                pane.print_above([note(notice) for notice in notices])
+        finally:  # after a kill it is better to say them twice than not at all
+            del pane.memory.notices[: len(notices)]
+            pane.save()
 
     def _tidy(self) -> None:
         """Index what is new, act on deadlines, and update the status line."""

@@ -30,5 +30,5 @@ def cleanup(store: Store, tmux: Tmux) -> list[str]:
         watched = [store.endpoint(p.repo) for p in every if p.repo and store.endpoint(p.repo).report().server == server]
         # This may be running in one of those panes, so all goes in one request, and the kills come last.
         tmux.source([*commands, *(["kill-session", "-t", session] for session in ours)])
-        enrol.wait(store, lambda: not any(map(enrol.has_watcher, watched)), _PATIENCE)
+        enrol.wait(store, lambda: not any(endpoint.has_watcher() for endpoint in watched), _PATIENCE)
     return sorted({pane.repo for pane in every if pane.repo})

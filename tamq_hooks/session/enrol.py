@@ -3,13 +3,11 @@
 import os
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import NamedTuple
 
 from tamq_hooks.errors import TamqError
 from tamq_hooks.session import programs, status_bar
 from tamq_hooks.session.repos import Repo
-from tamq_hooks.store import files
 from tamq_hooks.store.endpoint import Endpoint
 from tamq_hooks.store.paths import bundled, folder_name
 from tamq_hooks.store.store import Store
@@ -40,7 +38,7 @@ def options(store: Store, tmux: Tmux, pane: str, repo: str, wishes: Wishes) -> l
 
 def release(pane: str) -> list[Command]:
     """Takes TAMQ's options off a pane."""
-    names = "repo id mode policy command watch enter poke agent colon row stalled seen fed step count notice"
+    names = "repo id mode policy command watch enter poke agent colon row stalled seen fed taken step count notice"
     return [["set-option", "-pqu", "-t", pane, f"@tamq_{name}"] for name in names.split()]
 
 
@@ -79,21 +77,12 @@ def check_not_watched_elsewhere(store: Store, repo: str, server: int, pane: str 
     endpoint = store.endpoint(repo)
 
     def is_settled() -> bool:
-        return not has_watcher(endpoint) or bool(pane and is_watching(endpoint, server, pane))
+        return not endpoint.has_watcher() or bool(pane and is_watching(endpoint, server, pane))
 
     if not wait(store, is_settled, _HANDOVER_SECONDS) and endpoint.is_watched():
         report = endpoint.report()
         where = f"pane {report.pane}" + ("" if report.server == server else f" of the tmux server at {report.socket}")
         raise TamqError(f"{repo} already has a window, in {where}; use that one, or end it with `tamq cleanup` there")
-
-
-def has_watcher(endpoint: Endpoint) -> bool:
-    """Whether a watcher runs, is being started again, or has yet to finish."""
-    with suppress(BlockingIOError):
-        files.make_folder(endpoint.folder)
-        with files.locked(endpoint.watcher_lock, wait=False):
-            return False
-    return True
 
 
 def wait_until_watched(store: Store, server: int, panes: dict[str, str]) -> None:

@@ -88,9 +88,10 @@ class PaneControl:
     def set_option(self, name: str, value: str) -> None:
         self.tmux.run(self._setting(name, value))
 
-    def take_option(self, name: str) -> str:
-        """Read an option and clear it, in one request."""
-        take = script(["display-message", "-p", "-t", self.id, f"#{{{name}}}"], self._setting(name, ""))
+    def take_option(self, name: str, copy: str, label: str) -> str:
+        """Read an option and clear it, in one request. The option `copy` keeps the label and the value."""
+        keep = ["set-option", "-pF", "-t", self.id, copy, f"{label}#{{{name}}}"]
+        take = script(["display-message", "-p", "-t", self.id, f"#{{{name}}}"], keep, self._setting(name, ""))
         return self.tmux.run(["if-shell", "-F", "-t", self.id, f"#{{{name}}}", take]).removesuffix("\n")
 
     def has_unsubmitted_colon(self) -> bool:

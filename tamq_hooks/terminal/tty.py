@@ -15,6 +15,7 @@ class Modes(NamedTuple):
     echoes: bool
     is_line_editor: bool  # set up as readline and its kind do
     end_of_file: bytes  # this key hands over the unfinished line as it is
+    erase: bytes
     erase_line: bytes
     reprint: bytes  # empty if there is no such key
 
@@ -36,6 +37,7 @@ class Tty:
             echoes=bool(flags & termios.ECHO),
             is_line_editor=bool(flags & termios.ISIG and not input_flags & termios.ICRNL),
             end_of_file=keys[termios.VEOF],
+            erase=keys[termios.VERASE],
             erase_line=keys[termios.VKILL],
             reprint=keys[termios.VREPRINT].strip(b"\0\xff") if flags & termios.IEXTEN else b"",
         )

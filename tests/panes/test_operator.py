@@ -1,6 +1,7 @@
 """Lines that a person submits, through a real attached client."""
 
 import os
+import re
 import shlex
 import sys
 
@@ -149,9 +150,7 @@ def test_a_line_programs_echo_is_dropped(world, command, how):
     client = world.attach("a")
     for count, line in enumerate(("To:b: hello", "To:b: hello", "plain"), start=1):
         client.type(f"{line}\r") if how == "typed" else world.keys("a", line, "Enter")
-        world.until(
-            lambda count=count: world.screen("a").count("hello") + world.screen("a").count("plain") >= 2 * count
-        )
+        world.until(lambda count=count: len(re.findall(r"To:b: hello|plain", world.screen("a"))) >= 2 * count)
     world.keys("a", "C-d")
     wait_prompt(world)
     assert finish(world) == [("operator", "hello")] * 2
