@@ -1,12 +1,13 @@
 """A watcher's view of its repo's open mail. The folder is listed again only after a change."""
 
+import os
 from collections.abc import Callable
 
 from tamq_hooks.delivery import lifecycle
 from tamq_hooks.pane.watched import Held
 from tamq_hooks.protocol.message import Message, State
 from tamq_hooks.store import files, repair, wake
-from tamq_hooks.store.spool import Entry, in_delivery_order
+from tamq_hooks.store.spool import Entry, in_delivery_order, parse_name
 from tamq_hooks.store.store import Store
 
 _BATCH_BYTES = 128 * 1024
@@ -19,6 +20,7 @@ class Queue:
         self._mend = mend  # puts the spool right, wherever a mail reader or a crash has left things
         self._pending: dict[str, Entry] = {}
         self._claimed: list[Entry] = []
+        self._listed: set[str] = set()
         self._stale = True
 
     def changed(self) -> None:
@@ -26,7 +28,8 @@ class Queue:
 
     def done(self, messages: list[Message]) -> None:
         for message in messages:
-            self._pending.pop(message.id, None)
+            if entry := self._pending.pop(message.id, None):
+                self._listed.discard(os.path.basename(self.spool.path(entry)))  # a retry would bring that name back
         self._claimed = []
 
     def has_claimed(self) -> bool:
@@ -67,19 +70,26 @@ class Queue:
     def _list(self) -> None:
         if not self._stale:
             return
-        entries = self._open_entries()
         # What has left without us may have been read or cancelled, but a mail reader may have moved it too.
-        if self._pending.keys() - {entry.id for entry in entries}:
+        if self._take_in(self._names()):
             self._mend()
-            entries = self._open_entries()
-        self._pending = {entry.id: entry for entry in entries if entry.state is State.PENDING}
-        self._claimed = [entry for entry in entries if entry.state is State.SENDING]
+            self._take_in(self._names())
         self._stale = False
 
-    def _open_entries(self) -> list[Entry]:
+    def _names(self) -> set[str]:
         with self.store.locked():
-            names = files.names(self.spool.new)
-        return in_delivery_order(names)
+            return set(files.names(self.spool.new))
+
+    def _take_in(self, names: set[str]) -> bool:
+        """Only what has changed is parsed, since thousands may wait. Returns whether pending mail has left new/."""
+        gone = [entry for name in self._listed - names if (entry := parse_name(name))]
+        come = [entry for name in names - self._listed if (entry := parse_name(name))]
+        left = {entry.id for entry in gone if self._pending.pop(entry.id, None)} - {entry.id for entry in come}
+        if fresh := [entry for entry in come if entry.state is State.PENDING]:
+            self._pending = {entry.id: entry for entry in in_delivery_order([*self._pending.values(), *fresh])}
+        self._claimed = in_delivery_order(filter(None, (parse_name(name) for name in names if ".sending." in name)))
+        self._listed = names
+        return bool(left)
 
     def _load(self, entry: Entry) -> Message:
         try:

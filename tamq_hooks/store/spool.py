@@ -5,7 +5,7 @@ Open messages are in new/ and settled ones in cur/. Mail readers keep that part 
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from tamq_hooks.protocol.message import OPEN_STATES, Message, State
@@ -34,9 +34,7 @@ def parse_name(name: str) -> Entry | None:
         return None
 
 
-def in_delivery_order(names: list[str]) -> list[Entry]:
-    """The open messages among the names in new/."""
-    entries = [entry for entry in map(parse_name, names) if entry and entry.state in OPEN_STATES]
+def in_delivery_order(entries: Iterable[Entry]) -> list[Entry]:
     return sorted(entries, key=lambda entry: (not entry.urgent, entry.seq))
 
 
@@ -71,7 +69,7 @@ class Spool:
         return ((f"{folder}/{name}", parse_name(name)) for name in files.names(folder))
 
     def open_entries(self) -> list[Entry]:
-        return in_delivery_order(files.names(self.new))
+        return in_delivery_order(entry for _, entry in self.listing("new") if entry and entry.state in OPEN_STATES)
 
     def load(self, entry: Entry, path: str | None = None) -> Message:
         """Raises FileNotFoundError if the message has moved, and ValueError if it is damaged."""

@@ -61,6 +61,7 @@ def test_a_deadline_survives_a_restart(world, restart):
     if restart == "watcher":
         live.kill_watcher(world, "b")
     else:
+        world.tmux("copy-mode", "-t", world.pane("b"))  # so that a slow restart cuts no redelivery short
         world.tamq("cleanup") if restart == "cleanup" else live.kill_server(world)
         live.start_readers(world, "b", policy="acknowledged")
     live.wait_file_state(world, sent, "failed")

@@ -108,6 +108,16 @@ def test_all_reaches_a_repo_whose_watcher_is_being_started_again(world):
     assert after_all_else(world, "b") == ["From:a: hi"]
 
 
+def test_each_retry_is_a_delivery(world):
+    world.configure(ack_timeout=0.01, max_attempts=1)
+    live.start_readers(world, "b", policy="acknowledged")
+    sent = world.send("hi")
+    for times in (1, 2, 3):
+        world.until(lambda times=times: len(live.submitted(world, "b")) == times)
+        live.wait_file_state(world, sent, "failed")
+        world.tamq("retry", sent)
+
+
 def test_racing_repeats_of_a_key_are_submitted_once(world):
     live.start_readers(world, "b")
     senders = [world.spawn("send", "--from", "a", "--key", "k", "To:b: deploy") for _ in range(8)]

@@ -124,7 +124,7 @@ def test_killed_senders_a_deliverer_killed_after_a_paste_and_two_starts_at_once(
     starts = [world.spawn("--detach", "a", "b") for _ in range(2)]
     assert [(start.communicate(timeout=120), start.returncode) for start in starts] == [(("", ""), 0)] * 2
     assert sorted(world.tmux("list-windows", "-t", "=tamq", "-F", "#W").split()) == ["a", "b"]
-    assert len({live.parent_of(pid) for pid in watchers(world)} & watchers(world)) == 2
+    assert (len(watchers(world)), len(guards(world))) == (4, 2)
     world.until(lambda: not world.status("b")["pending"], patience=120)
     assert {message["state"] for message in world.history()} == {"injected"}
     agent.wait_for("From:a: number 99")
@@ -134,8 +134,15 @@ def test_killed_senders_a_deliverer_killed_after_a_paste_and_two_starts_at_once(
 
 def watchers(world):
     """This world's watchers and their supervisors."""
-    ours = (p for p in process.everyone() if "tamq_hooks.handlers.watch" in p.argv)
-    return {p.pid for p in ours if any(word.startswith(str(world.root)) for word in p.argv)}
+    found = (p for p in process.everyone() if "tamq_hooks.handlers.watch" in p.argv)
+    parents = {p.pid: p.parent for p in found if any(word.startswith(str(world.root)) for word in p.argv)}
+    # A watcher's own short-lived children look just like it.
+    return {pid for pid, parent in parents.items() if parents.get(parent) not in parents}
+
+
+def guards(world):
+    found = (p.pid for p in process.everyone() if "tamq-guard" in p.argv)
+    return {pid for pid in found if process.environment(pid).get("TAMQ_STATE_DIR") == str(world.state)}
 
 
 def test_two_first_starts_at_once(world):
@@ -271,9 +278,9 @@ def test_idle_watchers_do_nothing_and_none_outlives_its_session():
         live.wait_until_idle(world, watchers(world), seconds=2.5)  # longer than the slowest poll
         assert world.events() == events
         for _ in range(10):
-            assert watchers(world)
+            assert watchers(world) and guards(world)
             world.tmux("kill-session", "-t", "=tamq")
-            world.until(lambda: not watchers(world))
+            world.until(lambda: not watchers(world) and not guards(world))
             assert not any(repo["live"] or repo["watched"] for repo in world.json("status")["repos"])
             world.tamq("--detach", "repo0", "repo2")
         assert world.tmux("list-sessions", "-F", "#S").split() == ["other", "tamq"]
