@@ -19,7 +19,9 @@ def wheels(tmp_path_factory):
     wanted = [*project["project"]["dependencies"], *project["build-system"]["requires"], "editables", "pip", "pipx"]
     with FileLock(f"{folder}.lock"):
         if not folder.exists():
-            subprocess.run([sys.executable, "-m", "pip", "wheel", "-q", "-w", f"{folder}.new", *wanted], check=True)
+            # gita comes as source, which an older pip builds only in an isolated environment.
+            fetch = [sys.executable, "-m", "pip", "wheel", "-q", "--use-pep517", "-w", f"{folder}.new"]
+            subprocess.run([*fetch, *wanted], check=True)
             os.rename(f"{folder}.new", folder)
     return folder
 
