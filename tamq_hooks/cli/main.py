@@ -86,7 +86,8 @@ def main(argv: list[str]) -> int:
         name, rest = (argv[0], argv[1:]) if argv[0] in COMMANDS else ("start", argv)
         parser = Parser(f"tamq {name}", COMMANDS[name][1])
         add_arguments(name, parser)
-        args = parser.parse_intermixed_args(rest) if name == "start" else parser.parse_args(rest)
+        # Flags may stand between repos. That way of parsing loses a `--`, though.
+        args = parser.parse_intermixed_args(rest) if name == "start" and "--" not in rest else parser.parse_args(rest)
         code: int = args.command_function(args) or 0
         sys.stdout.flush()
     except BrokenPipeError:

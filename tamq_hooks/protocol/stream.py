@@ -20,12 +20,13 @@ _PADDINGS = tuple(f"        \r{sign} \r".encode() for sign in ("", "⏎", "¶", 
 _SIGN = re.compile(r"[%#⏎¶~]$")
 _LANDMARK = re.compile(
     rb"\x1b(?:\[\?(?P<modes>[0-9;]{1,24})(?P<switch>[hl])|Ptamq;(?P<mark>exit|sign)\x1b\\"
-    rb"|(?P<zsh>\[0m\x1b\[27m\x1b\[24m\x1b\[J)|(?P<top>\[(?:[01]?;[01]?)?[Hf]|\[2J|c)"
+    rb"|(?P<zsh>\[0m\x1b\[2[37]m\x1b\[24m\x1b\[J)|(?P<top>\[(?:[01]?;[01]?)?[Hf]|\[2J|c)"
     rb"|(?P<up>\[(?P<rows>[0-9]{0,4})[AF]|M)|\[(?P<row>[0-9]{1,4})(?:;[0-9]{1,4})?H)"
 )
 _LONGEST_LANDMARK = 32
 _ALTERNATE_SCREEN = {b"47", b"1047", b"1049"}
 # Line editors move the cursor, start rows with CR and show pastes inverse. Workers do none of that.
+_STANDOUT = re.compile(rb"\x1b\[[37]m")  # 3 where TERM is screen
 _PLAIN = re.compile(rb"(?:\r?\x1b\[[02]?K)?[^\x00-\x08\x0b-\x1f]*(\r{0,2})")
 
 
@@ -187,7 +188,7 @@ class Stream:
     def _line_at_prompt(self, raw: bytes) -> None:
         """A line editor is drawing, but a job in the background may print too."""
         output = self.editing.after_prompt(raw)
-        plain = b"\x1b[7m" not in output and _PLAIN.fullmatch(unstyled(output))
+        plain = not _STANDOUT.search(output) and _PLAIN.fullmatch(unstyled(output))
         if plain and not (self.in_shell and len(plain[1]) == 2):
             if self.editing.has_prompted or not self.in_shell:
                 self.editing.interrupted()

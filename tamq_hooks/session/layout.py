@@ -1,6 +1,7 @@
 """Builds sessions and windows from YAML. This is the only user of tmuxp."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -91,7 +92,14 @@ def _new_session(store: Store, tmux: Tmux, name: str) -> str:
     variables = [f"-e{key}={value}" for key, value in programs.locations(store).items() if value]
     new = ["new-session", "-dP", "-F", "#{session_id}", "-s", literal(name), "-n", PLACEHOLDER, *size, *variables]
     own = [["set-option", "-t", f"={name}:", *pair] for pair in (("@tamq_managed", "1"), ("destroy-unattached", "off"))]
-    return tmux.run([*new, "/bin/sh", "-c", "exec sleep 600"], *own).split()[-1]
+    end = time.monotonic() + 3
+    while True:
+        try:
+            return tmux.run([*new, "/bin/sh", "-c", "exec sleep 600"], *own).split()[-1]
+        except TmuxError as error:
+            # Just after `tamq cleanup`, the request may reach a server that is on its way out.
+            if "server exited" not in str(error) or time.monotonic() > end:
+                raise
 
 
 def _build(tmux: Tmux, workspace: Workspace, session: str, append: bool) -> None:

@@ -57,7 +57,7 @@ def restore(world, folders):
 def test_a_restored_session_is_adopted(world):
     world.start("a", "b", mode="inbox")
     world.send("queued")
-    world.tmux("kill-server")
+    world.kill_server()
     world.until(lambda: len(world.events("endpoint.stopped")) == 2)
     restore(world, {"b": world.repos["b"], "a": world.repos["a"]})
     assert not world.status("b")["watched"]

@@ -186,6 +186,10 @@ class World:
     def tmux(self, *arguments, check=True, stdin=""):
         return self.run(TMUX, "-u", *arguments, code=0 if check else None, stdin=stdin).stdout.removesuffix("\n")
 
+    def kill_server(self):
+        self.tmux("kill-server")
+        self.until(lambda: "no server" in self.run(TMUX, "list-sessions", code=None).stderr)
+
     def pane(self, repo):
         rows = self.tmux("list-panes", "-a", "-F", "#{pane_id} #{@tamq_repo}").splitlines()
         (pane,) = [row.partition(" ")[0] for row in rows if row.partition(" ")[2] == repo]
