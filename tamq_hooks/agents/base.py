@@ -64,7 +64,7 @@ class Agent:
         self.prompts = 0
         self.seen: list[Showing] = []  # how far the screen has gone through _A_TURN
         self.looked = 0.0
-        self.drawn: float | None = None  # since when it has had a composer
+        self.empty_since: float | None = None
         self.prepare()
 
     @classmethod
@@ -96,11 +96,11 @@ class Agent:
             return []
         return found
 
-    def composer_age(self, screen: Screen) -> float:
-        """For how long it has been seen with a composer. Kept up only until its first prompt."""
-        has_one = self.composer(screen).showing in (Showing.EMPTY, Showing.DRAFT)
-        self.drawn = (self.drawn or time.time()) if has_one else None
-        return time.time() - self.drawn if self.drawn else 0
+    def empty_for(self, screen: Screen) -> float:
+        """For how long its composer has been seen empty. Kept up only until its first prompt."""
+        is_empty = self.composer(screen).showing is Showing.EMPTY
+        self.empty_since = (self.empty_since or time.time()) if is_empty else None
+        return time.time() - self.empty_since if self.empty_since else 0
 
     def cannot_read(self, error: Exception) -> None:
         cause = error if isinstance(error, OSError) else f"unexpected contents ({type(error).__name__})"
@@ -140,7 +140,7 @@ class Agent:
         self.prompts += prompts
         if not self.prompts and time.time() - self.looked > 0.3:
             self.looked = time.time()
-            self.composer_age(screen := look())
+            self.empty_for(screen := look())
             if self.composer(screen).showing is _A_TURN[len(self.seen)]:
                 self.seen.append(_A_TURN[len(self.seen)])
         if self.seen == _A_TURN or self.prompts > 2:

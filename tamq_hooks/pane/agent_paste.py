@@ -40,13 +40,13 @@ class AgentPaste(Paste):
             raise self.not_reading()
 
     def _check_started(self, screen: Screen) -> None:
-        """Gemini draws an empty composer, then asks for pastes in brackets, and only then opens its trust dialog."""
+        """A first empty composer may not last: Gemini's gives way to the trust dialog, opencode's to another."""
         agent, pane = self.reader, self.pane
         if agent.replied or agent.prompts:
             return
         watched_its_start = process.started(agent.process.pid) > pane.memory.since
-        if agent.composer_age(screen) < _STARTING_SECONDS or (watched_its_start and not pane.stream.paste_mode):
-            raise Held(f"{agent.name} is starting")
+        if agent.empty_for(screen) < _STARTING_SECONDS or (watched_its_start and not pane.stream.paste_mode):
+            raise Held(f"{agent.name} is starting", poll=True)
 
     def place(self) -> bool:
         self.reader.given.add(self.token, self.about, self.text)

@@ -123,11 +123,22 @@ class Operator:
         self.model.on(prompt, *(Step(step) if isinstance(step, str) else step for step in steps))
         self.submit(prompt)
         self.until(lambda: prompt in self.prompts())
+        return prompt
+
+    def wait_answered(self, text):
+        """Until the model has answered a prompt that holds this text, and the agent is idle again."""
+        asked = self.until(lambda: [when for when, _, prompt in self.model.prompts if text in prompt])
+        self.until(lambda: self.model.finished and self.model.finished[-1][0] > asked[-1])
+        self.wait(Showing.EMPTY)
+
+    def wait_messages(self, count):
+        self.until(lambda: len(self.world.events("message.accepted")) >= count)
 
     def sends(self, body):
         """Has the agent send a message, and waits for it. Anything sent by mistake before it is then in too."""
-        self.ask(f"To:a: {body}")
+        prompt = self.ask(f"To:a: {body}")
         self.until(lambda: body in [event["body"] for event in self.world.events("message.accepted")])
+        self.wait_answered(prompt)
 
     def prompts(self):
         return [text.rstrip() for _, agent, text in self.model.prompts if agent == self.name]

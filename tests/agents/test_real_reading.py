@@ -36,14 +36,14 @@ def filler(lines):
 @each_agent
 def test_blocks_are_sent_exactly_and_once(world, name, operator):
     operator.ask(Step(f"{filler(200)}\nTo:a: buried\n\n{filler(300)}", burst=True))
-    world.wait_messages(1)
+    operator.wait_messages(1)
     operator.ask(f"Sure.\n\nTo:a: {AWKWARD}\n\nTo:b: second\nTo:a: third")
-    world.wait_messages(4)
+    operator.wait_messages(4)
 
     (world.repos[name] / "notes").write_text("To:a: from a file\n\n")
     operator.ask(Step("To:a: before the tool\n", shell="touch ran; cat notes"), "Done.")
     operator.until(lambda: re.search(APPROVAL[name], operator.text()))
-    world.wait_messages(5)
+    operator.wait_messages(5)
     operator.answer("Enter")
     operator.until((world.repos[name] / "ran").exists)
     if name == "aider":
@@ -51,7 +51,7 @@ def test_blocks_are_sent_exactly_and_once(world, name, operator):
         operator.keys("Enter")
 
     operator.sends("third")
-    world.wait_messages(6)
+    operator.wait_messages(6)
     operator.sends("last")
     assert world.bodies() == ["buried", AWKWARD, "second", "third", "before the tool", "third", "last"]
     assert {(message["from"], message["origin"]) for message in world.history()} == {(name, "worker")}
@@ -63,9 +63,10 @@ def test_what_only_looks_like_a_block_sends_nothing(world, model, name, operator
     for width in (60, 130, 80):
         world.tmux("resize-window", "-t", operator.pane, "-x", str(width), "-y", "30")
         operator.wait(Showing.EMPTY)
-    operator.ask(
+    prompt = operator.ask(
         Step("Like this:\n\n```text\nTo:a: fenced\n\n```\n\nCmd: mode=inbox", thought="Hm.\n\nTo:a: thought\n\n")
     )
+    operator.wait_answered(prompt)
 
     operator.ask(Step(f"To:a: cut off\n{filler(900)}", delay=0.05))
     operator.until(lambda: "Point" in operator.text() and operator.composer().showing is Showing.BUSY)
@@ -79,9 +80,10 @@ def test_what_only_looks_like_a_block_sends_nothing(world, model, name, operator
         asked = len(model.requests)
         operator.command("/compress" if name == "gemini" else "/compact")
         operator.until(lambda: re.search(r"(?i)compact(ed|ion)|compress(ed|ion)", operator.text()))
-        assert len(model.requests) > asked or name == "gemini"
+        operator.until(lambda: len(model.requests) > asked or name == "gemini")
 
-    world.wait_state(world.send("To:a: in an envelope", to=name), "injected")
+    world.send("To:a: in an envelope", to=name)
+    operator.wait_answered("in an envelope")
     operator.sends("last")
     assert [message["body"] for message in world.history() if message["from"] == name] == ["first", "last"]
     assert world.status(name)["mode"] == "trigger"
@@ -136,10 +138,12 @@ def test_the_operator_speaks_through_the_composer(world, model, name, operator):
     operator.until(lambda: "by hand" in operator.composer().text)
     operator.pause()
     client.type("\r")
-    world.wait_messages(1)
+    operator.wait_answered("typed by hand")
     operator.submit("To:a: pasted")
+    operator.wait_answered("pasted")
     operator.submit("Cmd: mode=pushy")
     operator.until(lambda: world.status(name)["mode"] == "pushy")
+    operator.wait_answered("mode=pushy")
     operator.sends("last")
     sent = [(message["body"], message["origin"]) for message in world.history()]
     assert sent == [("typed by hand", "operator"), ("pasted", "operator"), ("last", "worker")]
@@ -150,7 +154,7 @@ def test_a_refusal_reaches_the_agent_once(world, model, name, operator):
     client = world.attach(name)
     model.on("nobody", Step("To:a: corrected"))
     operator.ask("To:nobody: one\n\nTo:nobody: two")
-    world.wait_messages(1)
+    operator.wait_answered("nobody")
     operator.sends("last")
     (note,) = [prompt for prompt in operator.prompts() if "nobody" in prompt]
     assert not re.search(r"(?im)^\s*(To|Cmd):", note)
