@@ -25,7 +25,7 @@ def mode_that_forbids_taking(store: Store, repo: str) -> Mode | None:
     """A live repo's mode, if taking its mail from outside would rob its pane of a delivery."""
     endpoint = store.endpoint(repo)
     mode = endpoint.report().mode
-    if mode is Mode.INBOX or not endpoint.is_watched():
+    if mode is Mode.INBOX or not endpoint.has_watcher():
         return None
     inside = identity.pane_repo(store) == repo and identity.folder_repo() in (None, repo)
     return None if inside else mode
@@ -37,7 +37,7 @@ def claimed(history: History, repo: str, settings: Settings) -> Iterator[list[Me
     store = history.store
     with lifecycle.claim(store, repo):
         lifecycle.refresh(history, settings)
-        if not store.endpoint(repo).is_watched():
+        if not store.endpoint(repo).has_watcher():
             left = (history.get(entry.id) for entry in store.spool(repo).open_entries() if entry.state is State.SENDING)
             lifecycle.fail(store, [m._replace(state=State.SENDING) for m in left if m], lifecycle.UNKNOWN)
         yield waiting(history, repo)

@@ -48,7 +48,7 @@ def delivered(message: Message, policy: Policy, settings: Settings) -> Message:
 
 def policy_of(store: Store, repo: str, settings: Settings) -> Policy:
     endpoint = store.endpoint(repo)
-    return endpoint.report().policy if endpoint.is_watched() else Policy(settings.policy)
+    return endpoint.report().policy if endpoint.has_watcher() else Policy(settings.policy)
 
 
 def consume(store: Store, settings: Settings, messages: list[Message], how: str = Mode.INBOX) -> None:

@@ -78,7 +78,7 @@ def version(path: str) -> tuple[int, int, int]:
 
 
 @contextmanager
-def locked(path: str, wait: bool = True, kind: int = fcntl.LOCK_EX) -> Iterator[int]:
+def locked(path: str, wait: bool = True) -> Iterator[int]:
     """Hold the same lock as `filelock.FileLock(path)`; raises BlockingIOError if it is taken and `wait` is off.
 
     For the paths that every message takes: filelock polls while it waits, and importing it takes
@@ -86,7 +86,7 @@ def locked(path: str, wait: bool = True, kind: int = fcntl.LOCK_EX) -> Iterator[
     """
     fd = create(path, os.O_RDWR)
     try:
-        fcntl.flock(fd, kind | (0 if wait else fcntl.LOCK_NB))
+        fcntl.flock(fd, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
         yield fd
     finally:
         os.close(fd)
@@ -95,8 +95,8 @@ def locked(path: str, wait: bool = True, kind: int = fcntl.LOCK_EX) -> Iterator[
 def is_locked(path: str) -> bool:
     """Two processes that ask this at once do not take each other for the holder."""
     try:
-        with suppress(FileNotFoundError), locked(path, wait=False, kind=fcntl.LOCK_SH):
-            pass
+        with suppress(FileNotFoundError), open(path, "rb", buffering=0) as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:
         return True
     return False

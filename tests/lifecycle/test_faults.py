@@ -5,6 +5,7 @@ import random
 import resource
 import signal
 import time
+from contextlib import suppress
 from itertools import count
 
 import pytest
@@ -177,7 +178,7 @@ def test_a_watcher_killed_with_its_supervisor_comes_back(world, how):
     before = watchers(world)
     for step in (signal.SIGSTOP, how, signal.SIGCONT):
         for pid in before:
-            if live.is_running(pid):
+            with suppress(ProcessLookupError):
                 os.kill(pid, step)
     live.say(world, "b", "To:b: two\n\n")
     world.until(lambda: live.submitted(world, "b") == ["From:a: one", "From:b: two"])
@@ -194,6 +195,7 @@ def test_status_never_calls_a_dead_watcher_watched(world):
         sent = world.send("hi")
         status = world.status("b")
         assert (status["live"], status["watched"], status["pending"]) == (True, False, 1)
+        assert "consumes nothing" in world.tamq("inbox", "--repo", "b").stderr  # its watcher is on its way back
     finally:
         os.kill(supervisor, signal.SIGCONT)
     live.wait_file_state(world, sent, "injected")
