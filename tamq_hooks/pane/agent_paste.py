@@ -31,9 +31,10 @@ class AgentPaste(Paste):
         if self.transcript.is_mid_turn(self.reader):
             raise Held(f"{self.reader.name} {Showing.BUSY.value}", retry_in=0.1)
         screen = self._open_screen()
-        if self.reader.composer(screen).showing is Showing.BUSY:
-            self.transcript.seen_busy = time.monotonic()
+        self.transcript.last_seen[self.reader.composer(screen).showing] = time.monotonic()
         self._check_empty(screen)
+        if self.transcript.may_be_running_a_command():
+            raise Held(f"{self.reader.name} had a draft in its composer a moment ago", poll=True)
         self._check_started(screen)
         # The screen may be left from before a Ctrl-Z, or keys that it does not show yet may be on their way.
         if self.pane.tty.modes().by_line or self.pane.tty.unread():
@@ -126,9 +127,14 @@ class AgentPaste(Paste):
             composer = self._composer()
             return self._is_in(composer) or (composer.showing is Showing.DIALOG and not pane.tty.unread())
 
+        def has_stopped_reading() -> bool:
+            return pane.tty.modes().by_line or self._has_ended()
+
         pane.pump(0.05)
-        if not pane.wait(lambda: has_arrived() or self._has_ended(), PATIENCE, every=0.05):
+        if not pane.wait(lambda: has_stopped_reading() or has_arrived(), PATIENCE, every=0.05):
             return not pane.tty.unread()
+        if has_stopped_reading() and not self.reader.given.was_shown:
+            return False
         pane.pause(self.reader.settle)
         return True
 

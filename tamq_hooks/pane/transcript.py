@@ -2,7 +2,7 @@
 
 import time
 
-from tamq_hooks.agents.base import Agent, Kind
+from tamq_hooks.agents.base import Agent, Kind, Showing
 from tamq_hooks.pane.occupant import Occupant
 from tamq_hooks.pane.outgoing import Outgoing
 from tamq_hooks.pane.watched import WatchedPane
@@ -13,6 +13,7 @@ from tamq_hooks.store.store import Store
 from tamq_hooks.terminal import process
 
 _TURN_START_SECONDS = 3  # how long an agent may look idle after it was given a prompt
+_COMMAND_SECONDS = 2
 _NOT_TAKEN = "submitted, but not in the agent's transcript"
 
 
@@ -20,7 +21,7 @@ class Transcript:
     def __init__(self, pane: WatchedPane, store: Store, outgoing: Outgoing) -> None:
         self.pane, self.store, self.outgoing = pane, store, outgoing
         self._last_record = 0.0  # when it was read
-        self.seen_busy = 0.0
+        self.last_seen = dict.fromkeys(Showing, 0.0)  # by the looks that come before a paste
 
     @property
     def notes_in_a_row(self) -> int:
@@ -76,11 +77,15 @@ class Transcript:
         """Whether the agent is busy, as far as that is known without a look at its screen."""
         self.read()
         now = time.monotonic()
-        if now - self.seen_busy < 0.3 and now - self._last_record > 1:  # a turn mostly ends with a reply
+        if now - self.last_seen[Showing.BUSY] < 0.3 and now - self._last_record > 1:  # a turn mostly ends with a reply
             return True
         starts = [prompt.submitted or 0 for prompt in agent.given.waiting]
         starts.append(self._last_record if agent.last_kind is Kind.PROMPT else 0)
         return now - max(starts) < _TURN_START_SECONDS
+
+    def may_be_running_a_command(self) -> bool:
+        """A draft that has just gone without a record may have been `/exit`, `/clear` or one that opens a menu."""
+        return max(self._last_record, time.monotonic() - _COMMAND_SECONDS) < self.last_seen[Showing.DRAFT]
 
     def _prompt(self, agent: Agent, text: str) -> None:
         if agent.last_kind is Kind.REPLY:  # prompts in a row are answered together, or one after the other

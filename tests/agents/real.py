@@ -96,6 +96,10 @@ class Operator:
         self.enter()
 
     def command(self, text):
+        self.type_command(text)
+        self.keys("Enter")
+
+    def type_command(self, text):
         """A slash command. opencode runs one only from the menu that typing it opens."""
         self.wait(Showing.EMPTY)
         self.keys("-l", text[0])
@@ -103,7 +107,6 @@ class Operator:
         self.keys("-l", text[1:] + " " * (self.name != "opencode"))
         self.until(lambda: self.text().count(text) > (self.name == "opencode"))
         self.pause()
-        self.keys("Enter")
 
     def answer(self, *keys):
         """Agents ignore a key that comes just as a dialog opens."""

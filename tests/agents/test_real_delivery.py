@@ -121,6 +121,24 @@ def test_an_agent_answers_and_acknowledges_with_a_plain_block(world, model, name
     assert len(operator.prompts()) == 2
 
 
+@each_agent
+def test_an_agent_on_its_way_out_leaves_the_shell_nothing(world, model, name):
+    real.prepare(world, model, [name])
+    world.env["SHELL"] = "/bin/sh"  # it knows no brackets, and would run each line of a paste
+    world.start(name, command=name, mode="trigger")
+    operator = Operator(world, model, name)
+    operator.sends("started")
+    operator.type_command("/quit" if name == "gemini" else "/exit")
+    sent = world.send("; touch PWNED\n; touch PWNED", to=name)
+    operator.until(lambda: re.search("draft|menu", world.inspect(sent)["reason"] or ""))
+    operator.keys("Enter")
+    operator.until(lambda: "command has ended" in (world.inspect(sent)["reason"] or ""))
+    operator.keys("Enter", "touch done", "Enter")
+    operator.until((world.repos[name] / "done").exists)
+    assert not (world.repos[name] / "PWNED").exists()
+    assert world.inspect(sent)["state"] == "pending"
+
+
 @pytest.mark.parametrize("name", ["codex", "claude", "gemini"])
 def test_a_trust_dialog_is_never_answered(world, model, name):
     real.prepare(world, model, [name])
