@@ -75,10 +75,10 @@ def _bind_keys(tmux: Tmux, options: dict[str, str]) -> list[str]:
     ours = _ours_among(bound)
     chosen = {view: options[f"@tamq-{view}-key"] for view in DEFAULT_KEYS}
     taken = {*(bound.keys() - ours.keys()), *chosen.values()}
-    tmux.source([["unbind-key", "-T", "prefix", key] for key in ours])
+    keys = {view: chosen[view] or ("none" if default in taken else default) for view, default in DEFAULT_KEYS.items()}
+    tmux.source([["unbind-key", "-T", "prefix", "--", key] for key in ours.keys() - keys.values()])
     wrong = []
-    for view, default in DEFAULT_KEYS.items():
-        key = chosen[view] or ("none" if default in taken else default)
+    for view, key in keys.items():
         try:
             if key.lower() != "none":
                 tmux.run(["bind-key", "-N", f"Show TAMQ's {view}", "-T", "prefix", "--", key, *_popup(view, options)])

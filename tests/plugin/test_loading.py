@@ -48,9 +48,12 @@ def test_a_chosen_key_is_bound_and_a_default_takes_nobodys(world, conf, expected
 
 def test_a_changed_key_frees_the_old_one(world):
     load(world)
-    world.tmux("set-option", "-g", "@tamq-inbox-key", "e")
+    world.tmux("set-option", "-g", "@tamq-inbox-key", "-")
     world.tamq("plugin", "--load")
-    assert server.keys(world) == {"e": "inbox", "G": "status"}
+    assert server.keys(world) == {"-": "inbox", "G": "status"}
+    world.tmux("set-option", "-gu", "@tamq-inbox-key")
+    world.tamq("plugin", "--load")
+    assert server.keys(world) == {"Q": "inbox", "G": "status"}
 
 
 def test_each_wrong_option_is_named_to_the_first_client_and_the_rest_works(world):
