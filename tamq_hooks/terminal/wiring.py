@@ -17,6 +17,7 @@ _SLOT = 7411  # a fixed index in a hook's array neither wipes other entries nor 
 _SAVED = {"Enter": "@tamq_saved_enter", ":": "@tamq_saved_colon"}
 _MOST_KEYS = 32  # arguments of one send-keys
 _ECHO_WAITS = ("0.005", "0.015", "0.04")  # seconds
+_PASTE_WAITS = ("0.003", "0.012")  # together shorter than a held key's repeat
 
 
 def _any(*tests: str) -> str:
@@ -49,14 +50,15 @@ _ON_SCREEN = """#{C/ri:(^|[^[:alnum:]'"])(to: ?[^:]+:|cmd:)}"""
 _SCROLLED_OFF = _all("#{@tamq_row}", "#{e|>=:#{history_size},#{@tamq_row}}")  # the line's first colon has
 _IN_SIGHT = _any("#{@tamq_seen}", _ON_SCREEN)
 _CURSOR = "#{cursor_x}x#{cursor_y}x#{history_size}"
+_AFTER_PROMPT_SIGN = "#{C/r:^.{#{e|-:#{cursor_x},2}#}([$##%>]|❯|➜|λ|»|›|→)( |$)}"
+_NOTE_ROW = ["set-option", "-poqF", "@tamq_row", "#{e|+:#{history_size},#{e|+:#{cursor_y},1}}"]
 # Changing an option redraws every client, so one that is not set is left alone.
-_FORGET = _if(_any("#{@tamq_colon}", "#{@tamq_seen}"), script(*_unset("@tamq_colon", "@tamq_row", "@tamq_seen")))
+_FORGET = _if(_any("#{@tamq_row}", "#{@tamq_seen}"), script(*_unset("@tamq_colon", "@tamq_row", "@tamq_seen")))
 
 
 def _colon(usual: str) -> str:
     """Notes that a colon was really typed, and where the cursor was."""
-    first_row = ["set-option", "-poqF", "@tamq_row", "#{e|+:#{history_size},#{e|+:#{cursor_y},1}}"]
-    return f"{script(_if(_TAKES_LINES, script(_set('@tamq_colon', _CURSOR), first_row)))} ; {usual}"
+    return f"{script(_if(_TAKES_LINES, script(_set('@tamq_colon', _CURSOR), _NOTE_ROW)))} ; {usual}"
 
 
 def _enter(usual: str) -> str:
@@ -72,6 +74,9 @@ def _enter(usual: str) -> str:
     waits = [_if(lacks_echo, script(["run-shell", "-d", seconds])) for seconds in _ECHO_WAITS]
     stall = _if(lacks_echo, script(_set("@tamq_stalled", moment)))
     ask = ["if-shell", "#{@tamq_enter} #{@tamq_colon}", script(*_unset("@tamq_stalled")), usual]
+    # From 3.4 a paste reaches no binding. A line that looks empty may be one whose echo is yet to come.
+    may_be_pasted = _all(_not("#{m/r:^3\\.[23]([^0-9]|$),#{version}}"), _AFTER_PROMPT_SIGN)
+    waits += [_if(may_be_pasted, script(_NOTE_ROW, ["run-shell", "-d", seconds])) for seconds in _PASTE_WAITS]
     decide = script(*waits, stall, _if(_any(lacks_echo, _SCROLLED_OFF, _IN_SIGHT), script(ask), usual), _FORGET)
     return script(_if(_all(_TAKES_LINES, _not(is_stalled)), decide, usual))
 

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.panes.shells import SHELLS, cursor_row, finish, wait_prompt
+from tests.panes.shells import SHELLS, cursor_row, finish, use_shell, wait_prompt
 from tests.support.world import program
 
 WITH_EDITOR = [name for name in SHELLS if not name.startswith("dash")]
@@ -27,6 +27,7 @@ def test_a_line_is_sent_once_and_not_run(world, shell):
     client.type(f"To:b: {lines[0]}")
     submit(world, client, 1)
     client.paste(f"To:b: {lines[1]}")
+    world.wait_screen("a", "To:b: pasted")
     submit(world, client, 2)
     client.burst(f"to:b: {lines[2]}\r")
     world.until(lambda: world.screen("a").count("accepted for b") == 3)
@@ -111,8 +112,10 @@ def test_a_typed_command_is_obeyed_and_a_printed_one_is_not(world, shell):
     client = world.attach("a")
     client.type("printf 'Cmd: mode=pushy'\r")
     world.until(lambda: world.events("command.refused"))
+    wait_prompt(world)
+    prompts = world.screen("a").count("$")
     client.type("\r")
-    world.until(lambda: world.screen("a").count("$") == 3)
+    world.until(lambda: world.screen("a").count("$") > prompts)
     client.type("Cmd: mode=trigger\r")
     world.until(lambda: world.events("command.applied"))
     wait_prompt(world)
@@ -133,7 +136,7 @@ def test_a_line_taller_than_the_pane(pair):
     client = pair.attach("a", size=(40, 10))
     text = " ".join(f"word{n}" for n in range(100))
     client.paste(f"To:b: {text}")
-    pair.wait_screen("a", "word99")
+    pair.until(lambda: pair.show("a", "#{@tamq_seen}"))
     submit(pair, client, 1)
     assert finish(pair) == [("operator", text)]
     pair.wait_screen("b", "From:a/o: word0")
@@ -177,6 +180,17 @@ def test_an_ordinary_enter_starts_no_process(pair):
     assert not (pair.root / "asked").exists()
     client.type("To:b: x\r")
     pair.until((pair.root / "asked").exists)
+
+
+def test_a_paste_that_comes_together_with_its_enter(world):
+    use_shell(world, "dash")  # the kernel echoes for it, however busy the machine is
+    world.start("a")
+    world.attach("a").paste("To:b: x; touch PWNED", then="\r")
+    assert [(message["origin"], message["body"]) for message in world.wait_messages(1)] == [
+        ("operator", "x; touch PWNED")
+    ]
+    finish(world)
+    assert not list(world.root.rglob("PWNED"))
 
 
 def test_a_pasted_script_is_not_disturbed(world, shell):

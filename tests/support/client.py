@@ -55,10 +55,10 @@ class Client:
             self.burst(key)
             time.sleep(0.004)
 
-    def paste(self, text):
+    def paste(self, text, then=""):
         """As a terminal does it: in brackets if it was asked to."""
         is_bracketed = self.output.rfind(b"\x1b[?2004h") > self.output.rfind(b"\x1b[?2004l")
-        self.burst(f"\x1b[200~{text}\x1b[201~" if is_bracketed else text)
+        self.burst((f"\x1b[200~{text}\x1b[201~" if is_bracketed else text) + then)
 
     def resize(self, columns, rows):
         fcntl.ioctl(self.fd, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
