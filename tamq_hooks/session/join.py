@@ -54,7 +54,7 @@ def stay_open(error: str) -> None:
     if os.environ.get("TMUX_PANE") and os.getpgrp() == os.getsid(0) and os.isatty(0):
         tmux = Tmux()
         tmux.run(["set-option", "-p", "-t", own_pane(), "@tamq_error", visible(error)])
-        become(enrol.users_shell(tmux))
+        become(enrol.launcher(Repo("", "."), "", enrol.users_shell(tmux)))
 
 
 def become(argv: list[str]) -> NoReturn:
