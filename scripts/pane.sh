@@ -12,6 +12,11 @@ run_command() {
     # Job control puts the command alone in front, where tmux and the watcher look for it.
     set -m
     trap : INT QUIT
+    # dash would stay in front of even a plain command, and tmux would take that for the pane's program.
+    case $1 in
+        *[\;\&\|\(]* | *[[:cntrl:]]*) ;;
+        *) case $(command -v "${1%% *}") in /*) set -- "exec $1" ;; esac ;;
+    esac
     /bin/sh -c "$1"
     status=$?
     # There is no prompt to go back to yet, so Ctrl-Z would strand it.

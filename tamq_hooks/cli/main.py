@@ -98,6 +98,8 @@ def main(argv: list[str]) -> int:
         error = failure if isinstance(failure, TamqError) else explain(failure, state_folder())
         with suppress(OSError):
             output.tell(str(error))
+        if argv[:1] == ["pane"]:
+            import_module("tamq_hooks.session.join").stay_open(str(error))
         return error.exit_code
     return code
 

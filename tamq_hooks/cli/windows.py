@@ -10,8 +10,8 @@ from tamq_hooks.errors import TamqError, UsageError
 from tamq_hooks.protocol.envelope import visible
 from tamq_hooks.protocol.message import Mode, Policy
 from tamq_hooks.store import settings as settings_file
-from tamq_hooks.store.paths import bundled, state_folder
-from tamq_hooks.store.store import Store, explain
+from tamq_hooks.store.paths import bundled
+from tamq_hooks.store.store import Store
 from tamq_hooks.terminal.tmux import Tmux, TmuxError
 
 # session/ is imported where it is used: --help and completion load this module, and need none of it.
@@ -75,22 +75,14 @@ def pane_arguments(parser: Parser) -> None:
 def pane(args: Args) -> None:
     from tamq_hooks.session import enrol, join, repos
 
-    tmux, own = Tmux(), join.own_pane()
-    try:
-        store = Store()
-        if args.side:
-            join.beside(store, tmux, repos.resolve([args.repo])[0], args.command or "")
-        settings = settings_file.load(store.root)
-        wishes = enrol.Wishes(args.command or "", args.mode or settings.mode, args.policy or settings.policy)
-        join.join(store, tmux, repos.resolve([args.repo])[0], wishes)
-    except (TamqError, OSError) as failure:
-        if os.getpgrp() != os.getsid(0):
-            raise
-        # This is all that the pane runs. If it ended, the pane would close and take the error with it.
-        error = str(failure if isinstance(failure, TamqError) else explain(failure, state_folder()))
-        output.tell(error)
-        tmux.run(["set-option", "-p", "-t", own, "@tamq_error", visible(error)])
-        join.become(enrol.launcher(repos.Repo(args.repo, "."), "", enrol.users_shell(tmux)))
+    tmux = Tmux()
+    join.own_pane()  # outside tmux, nothing is registered
+    store = Store()
+    if args.side:
+        join.beside(store, tmux, repos.resolve([args.repo])[0], args.command or "")
+    settings = settings_file.load(store.root)
+    wishes = enrol.Wishes(args.command or "", args.mode or settings.mode, args.policy or settings.policy)
+    join.join(store, tmux, repos.resolve([args.repo])[0], wishes)
 
 
 def cleanup_arguments(parser: Parser) -> None:

@@ -57,6 +57,12 @@ def test_the_command_gets_the_callers_environment(world):
     assert (world.repos["a"] / "seen").read_text() == odd
 
 
+def test_tmux_sees_the_command_by_its_own_name(world):
+    world.start("a", command="sleep 600")
+    world.until(lambda: world.show("a", "#{pane_current_command}") == "sleep")
+    assert world.until(lambda: world.status("a")["occupant"]) == "sleep"
+
+
 def test_odd_names_each_get_their_own_window_and_mail(world):
     names = ["x/api", "y/api", "API", "vue.js", "1", "1.10", "no", "my repo", "C#", "#S$HOME", "it's", 'q"', "é;", "-x"]
     world.tamq("--detach", "--", *(str(git_repo(world, name)) for name in names))
