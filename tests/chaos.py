@@ -64,6 +64,9 @@ def tally(letters, seen):
             route = letter.sender, letter.to, letter.by_cli
             reordered += arrivals[letter.number] == 1 and letter.number < latest.get(route, 0)
             latest[route] = max(letter.number, latest.get(route, 0))
+    for letter in [letter for letter in letters if letter.number not in whole or arrivals[letter.number] > 1][:10]:
+        source = f"{letter.sender}'s {'CLI' if letter.by_cli else 'pane'}"
+        print(f"<{letter.number}> from {source} to {letter.to} began to arrive {arrivals[letter.number]} time(s)")
     return Counts(len(letters) - len(whole), sum(arrivals.values()) - len(arrivals), reordered)
 
 
