@@ -1,6 +1,5 @@
 """Takes an echo out of a pane's output when the program printed in the very middle of it."""
 
-import os
 import re
 from itertools import islice
 
@@ -38,9 +37,13 @@ def _parts(output: bytes, position: int, rest: bytes, mid_line: bool) -> Spans:
     if mid_line and len(rest) >= _TELLING:
         starts += b"|" + re.escape(rest[:_TELLING])
     found = (match.start() for match in islice(re.compile(starts, re.M).finditer(output, position), 20 * _MOST_TRIED))
-    longest = ((at, at + len(os.path.commonprefix([output[at : at + len(rest)], rest]))) for at in found)
+    longest = ((at, at + _shared(output[at : at + len(rest)], rest)) for at in found)
     # The last few bytes may be the program's, and match by chance.
     return [(start, end - less) for start, end in longest for less in range(min(end - start, 4))]
+
+
+def _shared(first: bytes, second: bytes) -> int:
+    return next((at for at, byte in enumerate(first) if byte != second[at]), len(first))
 
 
 def _without(output: bytes, spans: Spans) -> bytes:
