@@ -8,6 +8,7 @@ from tamq_hooks.terminal.tty import Modes
 _HIDE, _SHOW = b"\x1bPtamq;hide", b"\x1b\\"
 _END_OF_HIDING = _SHOW + _HIDE + _SHOW
 _ENTER_ECHO = re.compile(rb" (?:\x08 \x08|\^.)\r?\n")
+_REPRINT = re.compile(rb"(\^R|\x12)\r?\n")
 _REPRINTED_TWICE = re.compile(rb"(\^R|\x12)\r?\n([^\n]*?)\1\r?\n\2")
 LONGEST_PIECE = 1000  # macOS holds no more than 1024 bytes of a line
 
@@ -37,7 +38,7 @@ def _stop_hiding(pane: WatchedPane) -> str | None:
     head, _, after = memory.unfed.partition(_END_OF_HIDING)
     before, _, hidden = head.partition(_HIDE)
     found = _REPRINTED_TWICE.search(hidden)
-    printed = hidden[: found.start()] + hidden[found.end() :] if found else hidden
+    printed = hidden[: found.start()] + hidden[found.end() :] if found else _REPRINT.sub(b"", hidden)
     memory.unfed, memory.echo = before + printed + after, None
     if printed:  # the program printed at that very moment, and it must not go undrawn
         pane.write(printed)
@@ -53,7 +54,7 @@ def recover(pane: WatchedPane) -> None:
             pane.wait(lambda: _REPRINTED_TWICE.search(pane.memory.unfed), 0.2)
             _stop_hiding(pane)
         else:
-            pane.cut(0.2, ends_line=echo == _ENTER_ECHO)
+            pane.cut(0.2, ends_line=echo == _ENTER_ECHO, surely_typed=False)
 
 
 def add(pane: WatchedPane, text: bytes, key: bytes = b"", step: str | None = None, first: bool = False) -> None:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from tamq_hooks.pane.memory import Memory
 from tamq_hooks.pane.occupant import Kind, Occupant, identify
-from tamq_hooks.protocol import insertion
+from tamq_hooks.protocol import echoes, insertion
 from tamq_hooks.protocol.address import is_routable
 from tamq_hooks.protocol.stream import Event, Judge, nothing_is_input
 from tamq_hooks.protocol.text import line_text
@@ -143,7 +143,7 @@ class WatchedPane:
             self._holding, self.memory.echo = False, None
             self.take_in(b"")
 
-    def cut(self, seconds: float = 1, ends_line: bool = False) -> None:
+    def cut(self, seconds: float = 1, ends_line: bool = False, surely_typed: bool = True) -> None:
         """Wait for that echo and drop it. With `ends_line` its line goes too, unless that is a worker's address."""
         memory, echo = self.memory, self.memory.echo
         assert echo is not None
@@ -163,3 +163,6 @@ class WatchedPane:
                 self.stream.may_hold_draft = False
             if events:
                 self.on_events(events)
+        elif surely_typed and isinstance(echo, bytes):
+            rest = echoes.without_split(memory.unfed, echo)
+            memory.unfed, memory.echo = memory.unfed if rest is None else rest, None
