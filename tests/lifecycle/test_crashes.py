@@ -4,6 +4,7 @@ import os
 import shlex
 import signal
 from collections import Counter
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -28,12 +29,12 @@ def make_fragile(world, repo):
 
 
 def set_fuse(world, repo, steps):
-    """Returns the pid of the watcher that has it."""
     fuse = world.write("fuse", str(steps))
     while fuse.exists():
-        os.kill(pid := live.watcher(world, repo), signal.SIGUSR1)
+        pid = live.watcher(world, repo)
+        with suppress(ProcessLookupError):  # its last fuse has just blown
+            os.kill(pid, signal.SIGUSR1)
         world.until(lambda pid=pid: not fuse.exists() or not live.is_running(pid))
-    return pid
 
 
 def at_each_step(world, repo, fewest):
@@ -75,15 +76,18 @@ def test_blocks_around_an_operators_command(inside):
     expected = []
     for step in at_each_step(inside, "a", fewest=15):
         watcher = live.watcher(inside, "a")
-        os.kill(watcher, signal.SIGSTOP)  # so that it reads all of this at once
+        with suppress(ProcessLookupError):  # a timer's work may have blown the fuse already
+            os.kill(watcher, signal.SIGSTOP)  # so that it reads all of this at once
         inside.keys("a", "Cmd: resume", "Enter")
         inside.until(lambda step=step: len(live.submitted(inside, "a")) == step)
         live.say(inside, "a", f"To:b: after {step}\n\n")
         inside.wait_screen("a", f"after {step}")
-        os.kill(watcher, signal.SIGCONT)
+        with suppress(ProcessLookupError):
+            os.kill(watcher, signal.SIGCONT)
         expected.append(f"after {step}")
         inside.until(lambda: len(live.file_states(inside, "b")) == len(expected))
     assert inside.bodies() == expected
+    assert len(inside.events("command.applied")) >= step
 
 
 def test_printing(inside):
