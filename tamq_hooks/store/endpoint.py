@@ -11,6 +11,7 @@ from tamq_hooks.store import files, wake
 from tamq_hooks.store.paths import folder_name
 
 CHAIN_SECONDS = 60
+_DEEP = 4  # hops; a request, its answer and the thanks for it stay below this
 
 
 class Report(NamedTuple):
@@ -81,16 +82,21 @@ class Endpoint:
 
     def hops_so_far(self) -> int:
         """The length of the chain that a message from this repo would continue."""
-        with suppress(ValueError):
-            hops, when = files.read(f"{self.folder}/chain").split()
-            # The monotonic clock is one for all processes, and starts again at boot.
-            if 0 <= time.monotonic() - float(when) <= CHAIN_SECONDS:
-                return int(hops)
-        return 0
+        return max(self._chain())
 
     def extend_chain(self, hops: int) -> None:
+        # A loop that branches, as through @all, grows wide and stays short. So each deep message in a row counts too.
+        deep_in_a_row = self._chain()[1] + 1 if hops >= _DEEP else 0
         with suppress(OSError):  # a full disk must not stop a delivery, and it stops loops by itself
-            self._write("chain", f"{hops} {time.monotonic()}")
+            self._write("chain", f"{hops} {deep_in_a_row} {time.monotonic()}")
+
+    def _chain(self) -> tuple[int, int]:
+        with suppress(ValueError):
+            hops, deep_in_a_row, when = files.read(f"{self.folder}/chain").split()
+            # The monotonic clock is one for all processes, and starts again at boot.
+            if 0 <= time.monotonic() - float(when) <= CHAIN_SECONDS:
+                return int(hops), int(deep_in_a_row)
+        return 0, 0
 
     def end_chain(self) -> None:
         files.remove(f"{self.folder}/chain")

@@ -63,6 +63,15 @@ def test_urgent_mail_from_outside_the_loop_passes_it(world):
     assert world.inspect(parked["id"])["state"] == "pending"
 
 
+def test_a_loop_that_branches_is_parked_too(world):
+    world.configure(loop_limit=12)  # hop by hop, three repos would send 8,000 messages before that
+    world.add_repo("c")
+    live.start_readers(world, "a", "b", "c", answer="To:@all: thanks\n")
+    world.send("seed")
+    world.until(lambda: len({event["to"] for event in world.events("limit.blocked")}) == 3, patience=120)
+    assert len(world.history()) < 400
+
+
 def test_much_mail_one_way_is_no_loop(world):
     world.configure(loop_limit=3)
     live.start_readers(world, "a")
