@@ -55,7 +55,7 @@ class Scripted:
     def judge(self, typed: Typed | None, finished: bool) -> bool:
         """Whether this line was fed. An editor that has just finished it shows that it was input at all."""
         # The hook's process exists before the echo does, and its poke is there before it ends.
-        if self._server_has_forked() | self._was_poked():
+        if bool(typed and self._server_has_forked()) | self._was_poked():
             self.fetch()
         self._fed.enters = [at for at in self._fed.enters if time.monotonic() - at < _ENTER_SECONDS]
         if not self._fed.enters:

@@ -113,7 +113,7 @@ class Watcher:
             self._tidy()
         self.looking.within(0)
         self.delivering.within(0)
-        self.tidying.within(0.5)
+        self.tidying.within(2)  # not at once: other windows may still be starting
 
     def _end(self) -> None:
         pane = self.pane

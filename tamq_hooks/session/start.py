@@ -70,7 +70,7 @@ def start_profile(store: Store, tmux: Tmux, path: str, wishes: Wishes) -> str:
 
     def outcomes() -> list[str]:
         unless_starting = "#{?#{m:*tamq* pane *,#{pane_start_command}},,ok}"
-        outcome = "#{?#{||:#{@tamq_id},#{@tamq_side}},ok,#{?@tamq_error,#{@tamq_error}," + unless_starting + "}}"
+        outcome = "#{?#{||:#{@tamq_enter},#{@tamq_side}},ok,#{?@tamq_error,#{@tamq_error}," + unless_starting + "}}"
         return tmux.run(["list-panes", "-s", "-t", session, "-F", outcome]).splitlines()
 
     if not enrol.wait(store, lambda: all(outcomes()), enrol.PATIENCE):

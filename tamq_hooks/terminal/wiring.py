@@ -20,12 +20,13 @@ _ECHO_WAITS = ("0.005", "0.015", "0.04")  # seconds
 _PASTE_WAITS = ("0.003", "0.012")  # together shorter than a held key's repeat
 
 
+# Unlike || and &&, these stop at the first test that settles it.
 def _any(*tests: str) -> str:
-    return tests[0] if len(tests) == 1 else f"#{{||:{tests[0]},{_any(*tests[1:])}}}"
+    return tests[0] if len(tests) == 1 else f"#{{?{tests[0]},1,{_any(*tests[1:])}}}"
 
 
 def _all(*tests: str) -> str:
-    return tests[0] if len(tests) == 1 else f"#{{&&:{tests[0]},{_all(*tests[1:])}}}"
+    return tests[0] if len(tests) == 1 else f"#{{?{tests[0]},{_all(*tests[1:])},0}}"
 
 
 def _not(test: str) -> str:
@@ -45,7 +46,7 @@ def _unset(*names: str) -> list[Command]:
 
 
 # An agent's input is read from its transcript, and a full-screen program's is not read at all.
-_TAKES_LINES = _all("#{@tamq_id}", _not(_any("#{@tamq_agent}", "#{alternate_on}", "#{pane_in_mode}")))
+_TAKES_LINES = _all("#{@tamq_enter}", _not(_any("#{@tamq_agent}", "#{alternate_on}", "#{pane_in_mode}")))
 _ON_SCREEN = """#{C/ri:(^|[^[:alnum:]'"])(to: ?[^:]+:|cmd:)}"""
 _SCROLLED_OFF = _all("#{@tamq_row}", "#{e|>=:#{history_size},#{@tamq_row}}")  # the line's first colon has
 _IN_SIGHT = _any("#{@tamq_seen}", _ON_SCREEN)
@@ -78,7 +79,8 @@ def _enter(usual: str) -> str:
     may_be_pasted = _all(_not("#{m/r:^3\\.[23]([^0-9]|$),#{version}}"), _AFTER_PROMPT_SIGN)
     waits += [_if(may_be_pasted, script(_NOTE_ROW, ["run-shell", "-d", seconds])) for seconds in _PASTE_WAITS]
     decide = script(*waits, stall, _if(_any(lacks_echo, _SCROLLED_OFF, _IN_SIGHT), script(ask), usual), _FORGET)
-    return script(_if(_all(_TAKES_LINES, _not(is_stalled)), decide, usual))
+    is_special = _any("#{@tamq_row}", _IN_SIGHT, may_be_pasted)  # an ordinary line costs only this test
+    return script(_if(_all(_TAKES_LINES, is_special, _not(is_stalled)), decide, usual))
 
 
 def _after_send_keys() -> str:
@@ -93,7 +95,7 @@ def _after_send_keys() -> str:
 
     entered = script(_if(has_enter, script(_if(_IN_SIGHT, keep("Enter")), _FORGET)))
     fed = _if(has_address, keep(keys, _set("@tamq_seen", _not(has_enter))), entered)
-    return script(_if(_all(_TAKES_LINES, "#{!=:#{hook_flag_N},1}"), script(fed)))
+    return script(_if(_all("#{!=:#{hook_flag_N},1}", _TAKES_LINES), script(fed)))
 
 
 def _rewire_if(test: str) -> str:

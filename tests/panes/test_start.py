@@ -77,6 +77,13 @@ def test_odd_names_each_get_their_own_window_and_mail(world):
     assert len(windows(world)) == len(names)
 
 
+def test_a_slug_that_tmux_takes_for_false(world):
+    world.add_repo("0")
+    world.start("0")
+    world.attach("0").type("To:b: typed\r")
+    assert [(message["from"], message["origin"]) for message in world.wait_messages(1)] == [("0", "operator")]
+
+
 def test_odd_folders(world):
     folder = world.add_repo("odd", "C#Stuff/it's 100%d $HOME;")
     world.state = world.root / "st #S %H'"
