@@ -168,7 +168,7 @@ class Deliverer:
             notes.clear()
             return False
         try:
-            self.composing.tell_agent(occupant, self.pane.tty.modes())
+            self.composing.tell_agent(occupant)
         except Blocked as blocked:
             raise Held(f"the pane {blocked}", poll=True) from None
         return True

@@ -51,7 +51,7 @@ class Composing:
             paste.submit()
         claim.complete(confirmed=paste.was_taken())
 
-    def tell_agent(self, occupant: Occupant, modes: Modes | None = None) -> None:
+    def tell_agent(self, occupant: Occupant) -> None:
         """Submit the notes that wait for the agent, as one prompt."""
         self.transcript.follow(occupant)  # notes for an agent that has been replaced are dropped
         notes = self.pane.memory.agent_notes
