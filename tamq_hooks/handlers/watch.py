@@ -15,12 +15,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from tamq_hooks.errors import TamqError
-from tamq_hooks.pane.watcher import Watcher
 from tamq_hooks.store import files
-from tamq_hooks.store.store import Store
+from tamq_hooks.store.paths import state_folder, watcher_lock
 from tamq_hooks.terminal.journal import Journal
-from tamq_hooks.terminal.pane import PaneControl
-from tamq_hooks.terminal.tmux import Tmux, TmuxError
 
 _MOST_CRASHES = 8  # in quick succession
 _HANDOVER_SECONDS = 10
@@ -28,21 +25,20 @@ _HANDOVER_SECONDS = 10
 
 def main(program: str, repo: str, socket: str, pane: str) -> None:
     os.chdir("/")
-    store = Store()
-    files.make_folder(store.endpoint(repo).notes_folder)  # now, since a full disk would not allow it later
+    lock = watcher_lock(state_folder(), repo)
+    files.make_folder(os.path.dirname(lock))
     with ExitStack() as stack:
-        if not _take_lock(stack, store.endpoint(repo).watcher_lock):
+        if not _take_lock(stack, lock):
             return
         stack.enter_context(_guarded())
         journal = Journal()
-        gc.freeze()  # so that the collector does not touch, and thereby copy, the pages that both share
         crashes, last_crash = 0, 0.0
         while crashes < _MOST_CRASHES:
             lifeline, held_by_parent = os.pipe()
             child = os.fork()
             if not child:
                 os.close(held_by_parent)
-                _watch(store, repo, Tmux(socket, program), pane, journal, lifeline)
+                _watch(program, repo, socket, pane, journal, lifeline)
                 os.close(lifeline)
                 continue
             os.close(lifeline)
@@ -84,10 +80,21 @@ def _take_lock(stack: ExitStack, path: str) -> bool:
     return False
 
 
-def _watch(store: Store, repo: str, tmux: Tmux, pane: str, journal: Journal, lifeline: int) -> None:
+def _watch(program: str, repo: str, socket: str, pane: str, journal: Journal, lifeline: int) -> None:
     """Ends the process, unless its supervisor has died."""
+    # Imported after the fork, or the supervisor would hold a second copy of all that the watcher touches.
+    gc.disable()
+    from tamq_hooks.pane.watcher import Watcher
+    from tamq_hooks.store.store import Store
+    from tamq_hooks.terminal.pane import PaneControl
+    from tamq_hooks.terminal.tmux import Tmux, TmuxError
+
+    gc.freeze()
+    gc.enable()
+    store, tmux = Store(), Tmux(socket, program)
     folder = store.endpoint(repo).folder
     try:
+        files.make_folder(store.endpoint(repo).notes_folder)  # now, since a full disk would not allow it later
         # The tmux clients inherit this lock, so a paste that a killed watcher began is over before we look.
         with files.locked(f"{folder}/paste.lock") as lock:
             tmux.keep_fds = (lock,)

@@ -14,7 +14,7 @@ class Reading:
         self.pane, self.outgoing, self.transcript = pane, outgoing, transcript
         # Set while an agent or a pager is in front, and until all that it printed has gone by.
         self._muted = False
-        self._agent_flag: bool | None = None
+        self._agent_flag = bool(pane.control.info.agent)
         self._long_line_flag = False
 
     def on_events(self, events: list[Event]) -> None:

@@ -42,10 +42,11 @@ _TROUBLE = (OSError, TmuxError, Blocked)  # of the disk or the pane; it may pass
 class Watcher:
     def __init__(self, store: Store, repo: str, control: PaneControl, journal: Journal) -> None:
         self.store, self.endpoint = store, store.endpoint(repo)
-        memory, self._unprocessed = journal.recover()
-        self._is_new = memory is None
+        saved, self._unprocessed = journal.recover()
+        memory = saved if isinstance(saved, Memory) else Memory(Settings().max_bytes)
+        self._is_new = memory is not saved
         self._settings_problem: str | None = None
-        self.pane = pane = WatchedPane(repo, control, journal, memory or Memory(Settings().max_bytes))
+        self.pane = pane = WatchedPane(repo, control, journal, memory)
         self.requests = Requests(self.endpoint)
         self.outgoing = Outgoing(pane, store, self.settings)
         self.transcript = Transcript(pane, store, self.outgoing)

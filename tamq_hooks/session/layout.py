@@ -40,7 +40,7 @@ def add_windows(store: Store, tmux: Tmux, count: int) -> Iterator[str]:
         for _ in range(count):
             with _using_tmuxp():
                 window = next(windows)[0]
-            yield tmux.show("#{pane_id}", window.id)
+            yield window.pane_id
     finally:
         tmux.run(["set-option", "-u", "-t", session, "default-shell"])
     for left_by_a_killed_start in (pane for pane in before if pane.window_name == PLACEHOLDER):

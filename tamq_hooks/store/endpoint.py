@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tamq_hooks.protocol.message import Message, Mode, Policy
 from tamq_hooks.store import files, wake
-from tamq_hooks.store.paths import folder_name
+from tamq_hooks.store.paths import watcher_lock
 
 CHAIN_SECONDS = 60
 _DEEP = 4  # hops; a request, its answer and the thanks for it stay below this
@@ -31,10 +31,10 @@ class Report(NamedTuple):
 class Endpoint:
     def __init__(self, root: str, repo: str) -> None:
         self.repo = repo
-        self.folder = f"{root}/run/repos/{folder_name(repo)}"
+        self.watcher_lock = watcher_lock(root, repo)
+        self.folder = self.watcher_lock.rpartition("/")[0]
         self.fifo = f"{self.folder}/wake"
         self.notes_folder = f"{self.folder}/notes"
-        self.watcher_lock = f"{self.folder}/watcher.lock"
 
     def wake(self, request: str = "") -> bool:
         return wake.poke(self.fifo, f"{request}\n".encode())

@@ -11,6 +11,11 @@ def state_folder() -> str:
     return os.path.abspath(os.path.expanduser(chosen))
 
 
+def watcher_lock(root: str, repo: str) -> str:
+    """It lies in the folder that holds all else about a repo's watcher."""
+    return f"{root}/run/repos/{folder_name(repo)}/watcher.lock"
+
+
 def settings_file() -> str:
     return _xdg("XDG_CONFIG_HOME", "~/.config") + "/tamq/config.yaml"
 

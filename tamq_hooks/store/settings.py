@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from tamq_hooks.protocol.message import Mode, Policy
@@ -28,8 +29,11 @@ def load(root: str) -> Settings:
     """
     path = settings_file()
     data = files.read(path)
-    if not data:
-        return Settings()
+    return _settings_in(data, path, root) if data else Settings()
+
+
+@lru_cache(maxsize=1)
+def _settings_in(data: bytes, path: str, root: str) -> Settings:
     source, settings = _remembered(root)
     if source != data.hex():
         from tamq_hooks.store.settings_file import parse

@@ -7,7 +7,6 @@ into it, so there is no moment at which they exist only in the process that may 
 import mmap
 import os
 import pickle
-from typing import Any
 
 READ_SIZE = 65536
 _STATE_SIZE = 32 << 20  # only the pages that are touched cost anything
@@ -21,7 +20,7 @@ class Journal:
         self._memory = mmap.mmap(-1, 2 * _SLOT + 1)
         self._unsaved = 0
 
-    def recover(self) -> tuple[Any, bytes]:
+    def recover(self) -> tuple[object, bytes]:
         """The last state saved, or None, and what was read after it."""
         self._clear(1 - self._memory[-1], READ_SIZE)
         start = self._memory[-1] * _SLOT

@@ -19,6 +19,7 @@ class PaneInfo(NamedTuple):
     mode: str
     policy: str
     step: str  # how far the last delivery got; tmux sets it in the same request as the paste
+    agent: str  # not empty while the bindings are to leave the pane alone
     command: str
 
 
@@ -36,7 +37,8 @@ class PaneControl:
         self.info = self._read_info()
 
     def _read_info(self) -> PaneInfo:
-        names = ("pane_pid", "pid", "pane_tty", "alternate_on", "version", "@tamq_mode", "@tamq_policy", "@tamq_step")
+        options = (f"@tamq_{name}" for name in ("mode", "policy", "step", "agent"))
+        names = ("pane_pid", "pid", "pane_tty", "alternate_on", "version", *options)
         shown = self.tmux.show("".join(f"#{{{name}}}\t" for name in names) + "#{@tamq_command}", self.id)
         pid, server, tty, alternate, version, *rest = shown.split("\t", len(names))
         if not pid:
