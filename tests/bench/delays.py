@@ -14,9 +14,9 @@ PAUSE = 0.03  # between messages, so that each finds the watchers asleep
 
 
 def talker(world):
-    """Starts `a` with a program that prints what it is given, and returns the way to give it something."""
-    fd = fifo(world.repos["a"] / "say")
-    world.start("a", command="cat say")
+    """Starts `a`, and returns a way to print a block on its terminal as its program would."""
+    world.start("a", command="sleep 3600")
+    fd = os.open(world.show("a", "#{pane_tty}"), os.O_WRONLY | os.O_NOCTTY)
     return lambda text: os.write(fd, f"To:b: {text}\n\n".encode())
 
 
