@@ -11,8 +11,9 @@ import atheris
 with atheris.instrument_imports(include=["tamq_hooks"]):
     from tamq_hooks.protocol.blocks import Block
     from tamq_hooks.protocol.envelope import envelope
+    from tamq_hooks.protocol.landmarks import EXIT_MARK
     from tamq_hooks.protocol.message import Message, Origin
-    from tamq_hooks.protocol.stream import EXIT_MARK, Stream
+    from tamq_hooks.protocol.stream import Stream
 
 MAX_BYTES = 2000
 # The fuzzer cannot see into regular expressions, so some bytes stand for whole words of a terminal's language.

@@ -5,7 +5,8 @@ from tamq_hooks.pane.outgoing import Outgoing
 from tamq_hooks.pane.transcript import Transcript
 from tamq_hooks.pane.watched import WatchedPane
 from tamq_hooks.protocol.blocks import Close
-from tamq_hooks.protocol.stream import EXIT_MARK, Entered, Event, Returned, Unended
+from tamq_hooks.protocol.landmarks import EXIT_MARK
+from tamq_hooks.protocol.stream import Entered, Event, Returned, Unended
 from tamq_hooks.terminal import process
 
 

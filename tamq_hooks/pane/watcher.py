@@ -15,17 +15,14 @@ from tamq_hooks.pane.occupant import Kind
 from tamq_hooks.pane.outgoing import Outgoing
 from tamq_hooks.pane.queue import OutOfDate, Queue
 from tamq_hooks.pane.reading import Reading
+from tamq_hooks.pane.reporter import Reporter
 from tamq_hooks.pane.requests import Requests
 from tamq_hooks.pane.schedule import Timer, seconds_until
 from tamq_hooks.pane.scripted import Scripted
 from tamq_hooks.pane.to_composer import Composing
 from tamq_hooks.pane.transcript import Transcript
 from tamq_hooks.pane.watched import PIPE, Held, PipeClosed, WatchedPane
-from tamq_hooks.protocol.envelope import note
-from tamq_hooks.protocol.message import Mode, Policy
 from tamq_hooks.store import settings as settings_file
-from tamq_hooks.store import wake
-from tamq_hooks.store.endpoint import Report
 from tamq_hooks.store.history import History
 from tamq_hooks.store.settings import Settings
 from tamq_hooks.store.store import Store, explain
@@ -57,10 +54,10 @@ class Watcher:
         self.deliverer = Deliverer(pane, store, self.queue, Composing(pane, self.transcript), self.settings)
         pane.on_events, pane.judge = self.reading.on_events, self.scripted.judge
         self.looking, self.delivering, self.tidying = Timer(), Timer(), Timer()
-        self._report = Report()
+        self.reporter = Reporter(pane, store)
         self._held: Held | None = None
         self._held_since = self._noticed_output = 0.0
-        self._occupant = self._last_notice = ""
+        self._occupant = ""
 
     def settings(self) -> Settings:
         try:
@@ -155,7 +152,7 @@ class Watcher:
         if self.tidying.fires():
             self._tidy()
         if pane.memory.notices:
-            self._show_notices()
+            self.reporter.show_notices()
         self._notice_output()
         self._publish()
 
@@ -241,20 +238,6 @@ class Watcher:
             elif self._held.poll or waited < _AFTERGLOW:
                 self.delivering.within(min(max(waited / 2, 0.02), _SLOWEST_POLL))
 
-    def _show_notices(self) -> None:
-        pane = self.pane
-        notices = list(pane.memory.notices)
-        try:
-            if pane.occupant().kind in (Kind.AGENT, Kind.FULL_SCREEN):
-                self._last_notice = notices[-1]  # nobody may be attached to see it, so `tamq status` has it too
-                pane.control.flash(note("; ".join(notices)))
-            elif not pane.tty.is_stopped():
-                pane.pump()
-                pane.print_above([note(notice) for notice in notices])
-        finally:  # after a kill it is better to say them twice than not at all
-            del pane.memory.notices[: len(notices)]
-            pane.save()
-
     def _tidy(self) -> None:
         """Index what is new, act on deadlines, and update the status line."""
         history = History(self.store)
@@ -268,25 +251,8 @@ class Watcher:
             history.close()
 
     def _publish(self) -> None:
-        control = self.pane.control
-        if not self.pane.memory.agent and not self.pane.stream.full_screen:
-            self._last_notice = ""
-        warnings = (self._settings_problem, self.transcript.warning, self._last_notice)
-        report = Report(
-            socket=control.tmux.socket,
-            pane=control.id,
-            server=control.info.server,
-            pid=os.getpid(),
-            mode=Mode(control.info.mode),
-            policy=Policy(control.info.policy),
-            occupant=self._occupant,
-            reason=self._held.reason if self._held else None,
-            warning="; ".join(filter(None, warnings)) or None,
-        )
-        if report != self._report:
-            with suppress(OSError):
-                self.endpoint.publish(report)
-                if report.reason != self._report.reason:
-                    self.tidying.when_quiet(0.1, at_most=2)
-                self._report = report
-                wake.poke_listeners(self.store.listeners)
+        reason = self._held.reason if self._held else None
+        before = self.reporter.published.reason
+        self.reporter.publish(self._occupant, reason, self._settings_problem, self.transcript.warning)
+        if self.reporter.published.reason != before:
+            self.tidying.when_quiet(0.1, at_most=2)

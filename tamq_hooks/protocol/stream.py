@@ -4,30 +4,15 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from tamq_hooks.protocol import landmarks
 from tamq_hooks.protocol.address import addressed, is_routable
 from tamq_hooks.protocol.blocks import Block, BlockEvent, Close, Collector, Opened
 from tamq_hooks.protocol.canvas import Line
 from tamq_hooks.protocol.editing import Editing
+from tamq_hooks.protocol.landmarks import ALTERNATE_SCREEN, LANDMARK, LONGEST_LANDMARK, may_matter
 from tamq_hooks.protocol.prompts import Typed
 from tamq_hooks.protocol.redraws import Redraws
 from tamq_hooks.protocol.text import line_text, unstyled
-
-EXIT_MARK = b"\x1bPtamq;exit\x1b\\"  # scripts/pane.sh prints it before and after the window's command
-_SIGN_MARK = b"\x1bPtamq;sign\x1b\\"
-
-# Before a prompt, zsh and fish print their sign for a missing newline, pad the row and rub the sign out.
-_PADDINGS = tuple(f"        \r{sign} \r".encode() for sign in ("", "⏎", "¶", "~"))
-_SIGN = re.compile(r"[%#⏎¶~]$")
-_LANDMARK = re.compile(
-    rb"\x1b(?:\[\?(?P<modes>[0-9;]{1,24})(?P<switch>[hl])|Ptamq;(?P<mark>exit|sign)\x1b\\"
-    rb"|(?P<zsh>\[0m\x1b\[2[37]m\x1b\[24m\x1b\[J)|(?P<top>\[(?:[01]?;[01]?)?[Hf]|\[2J|c)"
-    rb"|(?P<up>\[(?P<rows>[0-9]{0,4})[AF]|M)|\[(?P<row>[0-9]{1,4})(?:;[0-9]{1,4})?H)"
-)
-_LONGEST_LANDMARK = 32
-_ALTERNATE_SCREEN = {b"47", b"1047", b"1049"}
-# Line editors move the cursor, start rows with CR and show pastes inverse. Workers do none of that.
-_STANDOUT = re.compile(rb"\x1b\[[37]m")  # 3 where TERM is screen
-_PLAIN = re.compile(rb"(?:\r?\x1b\[[02]?K)?[^\x00-\x08\x0b-\x1f]*(\r{0,2})")
 
 
 class Entered(NamedTuple):
@@ -76,16 +61,13 @@ class Stream:
     def feed(self, data: bytes, now: float = 0, judge: Judge = nothing_is_input) -> list[Event]:
         self._judge = judge
         self._redraws.output_at(now)
-        data = self._tail + data
-        if b"        \r" in data:
-            for padding in _PADDINGS:
-                data = data.replace(padding, _SIGN_MARK)
+        data = landmarks.with_signs_marked(self._tail + data)
         position = 0
-        for landmark in _LANDMARK.finditer(data):
+        for landmark in LANDMARK.finditer(data):
             self._text(data[position : landmark.start()])
             self._landmark(landmark)
             position = landmark.end()
-        end = max(position, len(data) - _LONGEST_LANDMARK, data.rfind(b"\n") + 1)
+        end = max(position, len(data) - LONGEST_LANDMARK, data.rfind(b"\n") + 1)
         self._text(data[position:end])
         self._tail = data[end:]
         if self._head or self._tail:
@@ -140,7 +122,7 @@ class Stream:
         whole, newline, rest = data.rpartition(b"\n")
         if newline:
             whole, self._head = self._head + whole, b""
-            if self.collector.lines or self.editing.wants_lines(len(whole)) or _may_matter(whole):
+            if self.collector.lines or self.editing.wants_lines(len(whole)) or may_matter(whole):
                 self._lines(whole, data)
             else:
                 self._redraws.line += whole.count(b"\n") + 1
@@ -157,7 +139,7 @@ class Stream:
             self.editing.drew(new + b"\n")
             if self.editing.active:
                 self._line_at_prompt(raw)
-            elif self.collector.lines or self.editing.at_unmarked_prompt or _may_matter(raw):
+            elif self.collector.lines or self.editing.at_unmarked_prompt or may_matter(raw):
                 self._line(line_text(raw), raw)
             self._redraws.line += 1
             self.last_line = raw[-1000:]
@@ -169,7 +151,7 @@ class Stream:
         return raw[raw.rstrip(b"\r").rfind(b"\r") + 1 :][: 2 * self.collector.longest_text]
 
     def _line(self, text: str, raw: bytes) -> None:
-        if _may_matter(raw):
+        if may_matter(raw):
             typed = self.editing.typed(Line(text, len(text)))
             if typed and self._judge(typed, False):
                 self._entered(typed.text)
@@ -188,11 +170,10 @@ class Stream:
     def _line_at_prompt(self, raw: bytes) -> None:
         """A line editor is drawing, but a job in the background may print too."""
         output = self.editing.after_prompt(raw)
-        plain = not _STANDOUT.search(output) and _PLAIN.fullmatch(unstyled(output))
-        if plain and not (self.in_shell and len(plain[1]) == 2):
+        if landmarks.is_a_workers_line(output, self.in_shell):
             if self.editing.has_prompted or not self.in_shell:
                 self.editing.interrupted()
-            if self.collector.lines or _may_matter(output):
+            if self.collector.lines or may_matter(output):
                 self._line(line_text(output), output)
         elif self.in_shell:
             self._abandon_tentative()
@@ -201,7 +182,7 @@ class Stream:
 
     def _landmark(self, landmark: re.Match[bytes]) -> None:
         modes, on = set((landmark["modes"] or b"").split(b";")), landmark["switch"] == b"h"
-        if modes & _ALTERNATE_SCREEN:
+        if modes & ALTERNATE_SCREEN:
             self.full_screen, self._head = on, b""
             self.editing.stop()
         if b"2004" in modes:
@@ -224,7 +205,7 @@ class Stream:
     def _prompt_starts(self, marked_by_sign: bool, redrawn: bool) -> None:
         text = line_text(self._head)
         if not self.editing.active:
-            self._finish(_SIGN.sub("", text.rstrip(" ")) if marked_by_sign else text)
+            self._finish(landmarks.without_sign(text) if marked_by_sign else text)
         self.editing.start("" if marked_by_sign else text, same_prompt=redrawn and self.paste_mode)
         self._head = b""
 
@@ -289,11 +270,3 @@ class Stream:
                     self._events += [*held, event]
             elif not (self.editing.active and self.in_shell):
                 self._events.append(event)
-
-
-def _may_matter(raw: bytes) -> bool:
-    """False for nearly all output, and quickly: this is all that a flood costs."""
-    raw = unstyled(raw)
-    if (b"`" in raw and b"```" in raw) or (b"~" in raw and b"~~~" in raw):
-        return True
-    return b":" in raw and (b"to:" in (lower := raw.lower()) or b"cmd:" in lower)

@@ -1,4 +1,5 @@
 import os
+from contextlib import ExitStack
 
 import pytest
 
@@ -15,14 +16,14 @@ def anyio_backend():
 @pytest.fixture
 def watched(inside):
     """Makes a repo look watched, with this report, while nothing delivers its mail."""
-    fifos = []
+    with ExitStack() as stack:
 
-    def watch(repo, **report):
-        endpoint = Store().endpoint(repo)
-        files.make_folder(endpoint.folder)
-        fifos.append(wake.listen(endpoint.fifo))
-        endpoint.publish(Report(**report))
+        def watch(repo, **report):
+            endpoint = Store().endpoint(repo)
+            files.make_folder(endpoint.folder)
+            if not endpoint.has_watcher():
+                stack.enter_context(files.locked(endpoint.watcher_lock))
+                stack.callback(os.close, wake.listen(endpoint.fifo))
+            endpoint.publish(Report(**report))
 
-    yield watch
-    for fd in fifos:
-        os.close(fd)
+        yield watch

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from tamq_hooks.protocol.address import is_routable
 from tamq_hooks.protocol.blocks import Block, InertCommand, blocks_in
 from tamq_hooks.protocol.envelope import envelope, inert, note
+from tamq_hooks.protocol.landmarks import EXIT_MARK
 from tamq_hooks.protocol.message import Message, Origin, Policy
-from tamq_hooks.protocol.stream import EXIT_MARK, Stream
+from tamq_hooks.protocol.stream import Stream
 
 BASH_PROMPT = b"\x1b[?2004h$ "
 BASH_RUNS = b"true\r\n\x1b[?2004l\r"
