@@ -6,7 +6,8 @@ from tamq_hooks.protocol.text import unstyled
 
 EXIT_MARK = b"\x1bPtamq;exit\x1b\\"  # scripts/pane.sh prints it before and after the window's command
 LANDMARK = re.compile(
-    rb"\x1b(?:\[\?(?P<modes>[0-9;]{1,24})(?P<switch>[hl])|Ptamq;(?P<mark>exit|sign)\x1b\\"
+    rb"\x1b(?!\[[0-9;]*m[^\x1b])"  # a colour is by far the commonest, so it is turned down first
+    rb"(?:\[\?(?P<modes>[0-9;]{1,24})(?P<switch>[hl])|Ptamq;(?P<mark>exit|sign)\x1b\\"
     rb"|(?P<zsh>\[0m\x1b\[2[37]m\x1b\[24m\x1b\[J)|(?P<top>\[(?:[01]?;[01]?)?[Hf]|\[2J|c)"
     rb"|(?P<up>\[(?P<rows>[0-9]{0,4})[AF]|M)|\[(?P<row>[0-9]{1,4})(?:;[0-9]{1,4})?H)"
 )
@@ -21,6 +22,8 @@ _SIGN_MARK = b"\x1bPtamq;sign\x1b\\"
 # Line editors move the cursor, start rows with CR and show pastes inverse. Workers do none of that.
 _STANDOUT = re.compile(rb"\x1b\[[37]m")  # 3 where TERM is screen
 _PLAIN = re.compile(rb"(?:\r?\x1b\[[02]?K)?[^\x00-\x08\x0b-\x1f]*(\r{0,2})")
+# The colon of To: or Cmd:, where a style (which ends in m, B or SI) may stand between any two letters.
+_LIKE_A_KEYWORDS_END = re.compile(rb":(?<=[oOdDmB\x0f]:)(?:(?<=[tTmB\x0f][oO]:)|(?<=[mMB\x0f][dD]:)|(?<=[mB\x0f]:))")
 
 
 def with_signs_marked(data: bytes) -> bytes:
@@ -43,6 +46,9 @@ def is_a_workers_line(raw: bytes, in_shell: bool) -> bool:
 
 def may_matter(raw: bytes) -> bool:
     """False for nearly all output, and quickly: this is all that a flood costs."""
+    has_ticks = any(tick in raw and (tick * 2 in raw or tick + b"\x1b" in raw) for tick in (b"`", b"~"))
+    if not (has_ticks or _LIKE_A_KEYWORDS_END.search(raw)):
+        return False
     raw = unstyled(raw)
     if (b"`" in raw and b"```" in raw) or (b"~" in raw and b"~~~" in raw):
         return True

@@ -8,6 +8,7 @@ import sys
 from contextlib import contextmanager
 from functools import partial
 
+from tamq_hooks.delivery.accept import new_id
 from tamq_hooks.protocol.message import State
 from tests.bench.measuring import compared, in_turns, living_in, now, read_until, timed, unlimited_world
 from tests.bench.peer import Peer
@@ -47,7 +48,7 @@ def run(world, command, body="hello"):
         if "DONE" in command:
             post.read("b")
         if command.startswith("ask"):
-            question = post.send(body, key=sent, asks=True)
+            question = post.send(body, key=sent, question_id=new_id())
             post.send(f"yes {question}", sender="b", to="a")
     words = shlex.split(command.replace("ID", sent).replace("DONE", sent))
     return timed([TAMQ, *words], world.env, f"To:b: {body}".encode(), cwd=world.repos["a"])

@@ -42,6 +42,8 @@ CASES = {
     "code block": (printed("    To:b: one\n\n"), []),
     "within a line": (printed("say To:b: one\n\n"), []),
     "colours": (printed("\x1b[1;31mT\x1b[0mo:b: \x1b[38;5;1mred\x1b(B\x1b[m\n\x1b[0m\n"), [("b: red", "empty_line")]),
+    "styled letters": (printed("\x1b[1mT\x1b[2mo\x1b(B:b: x\n\n"), [("b: x", "empty_line")]),
+    "a styled fence": (printed("`\x1b[1m`\x1b[m`\nTo:b: no\n\n"), []),
     "link, title": (printed("To:b: \x1b]8;;x\x1b\\see\x1b]8;;\x1b\\\x1b]0;t\x07\n\n"), [("b: see", "empty_line")]),
     "CRLF": (b"To:b: one\r\r\ntwo\r\r\n\r\r\n", [("b: one\ntwo", "empty_line")]),
     "tabs and spaces": (printed("To:b: a\tb  \n\tc\n\n"), [("b: a\tb  \n\tc", "empty_line")]),
