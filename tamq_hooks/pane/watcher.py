@@ -27,7 +27,7 @@ from tamq_hooks.store.history import History
 from tamq_hooks.store.settings import Settings
 from tamq_hooks.store.store import Store, explain
 from tamq_hooks.terminal import process
-from tamq_hooks.terminal.journal import Journal
+from tamq_hooks.terminal.journal import READ_SIZE, Journal
 from tamq_hooks.terminal.pane import Blocked, PaneControl
 from tamq_hooks.terminal.tmux import TmuxError
 
@@ -135,9 +135,10 @@ class Watcher:
         pane = self.pane
         if self.requests.fd in ready:
             self.requests.receive()
-        if PIPE in ready and pane.pump() > 2000 and not self.requests.waiting and not pane.stream.collector.lines:
+        is_flood = PIPE in ready and 2000 < pane.pump() < READ_SIZE
+        if is_flood and not self.requests.waiting and not pane.stream.collector.lines:
             # In a flood, fewer and larger reads leave the processor to tmux. A poke ends the pause.
-            select.select([self.requests.fd], [], [], 0.001)
+            select.select([self.requests.fd], [], [], 0.002)
         self._serve()
         self._notice_output()
         if self.looking.fires():

@@ -22,8 +22,13 @@ _SIGN_MARK = b"\x1bPtamq;sign\x1b\\"
 # Line editors move the cursor, start rows with CR and show pastes inverse. Workers do none of that.
 _STANDOUT = re.compile(rb"\x1b\[[37]m")  # 3 where TERM is screen
 _PLAIN = re.compile(rb"(?:\r?\x1b\[[02]?K)?[^\x00-\x08\x0b-\x1f]*(\r{0,2})")
-# The colon of To: or Cmd:, where a style (which ends in m, B or SI) may stand between any two letters.
-_LIKE_A_KEYWORDS_END = re.compile(rb":(?<=[oOdDmB\x0f]:)(?:(?<=[tTmB\x0f][oO]:)|(?<=[mMB\x0f][dD]:)|(?<=[mB\x0f]:))")
+# The colon of To: or Cmd:, and the start of a fence. A style, which ends in m, B or SI, may follow any letter.
+# Each pattern starts with one fixed byte, which is what makes a search quick.
+_HINTS = {
+    b":": re.compile(rb":(?<=[oOdDmB\x0f]:)(?:(?<=[tTmB\x0f][oO]:)|(?<=[mMB\x0f][dD]:)|(?<=[mB\x0f]:))"),
+    b"`": re.compile(rb"`[`\x1b\x0f]"),
+    b"~": re.compile(rb"~[~\x1b\x0f]"),
+}
 
 
 def with_signs_marked(data: bytes) -> bytes:
@@ -46,8 +51,7 @@ def is_a_workers_line(raw: bytes, in_shell: bool) -> bool:
 
 def may_matter(raw: bytes) -> bool:
     """False for nearly all output, and quickly: this is all that a flood costs."""
-    has_ticks = any(tick in raw and (tick * 2 in raw or tick + b"\x1b" in raw) for tick in (b"`", b"~"))
-    if not (has_ticks or _LIKE_A_KEYWORDS_END.search(raw)):
+    if not any(sign in raw and hint.search(raw) for sign, hint in _HINTS.items()):
         return False
     raw = unstyled(raw)
     if (b"`" in raw and b"```" in raw) or (b"~" in raw and b"~~~" in raw):
