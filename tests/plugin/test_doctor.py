@@ -56,7 +56,7 @@ def test_it_names_every_fix_at_once(world):
 
 def test_without_tmux_or_a_state_folder(world):
     world.write(".local/state", "a file")
-    said = doctor(world, code=1, env={"PATH": str(BIN)})
+    said = doctor(world, code=1, env={"PATH": str(world.home)})
     assert re.match("FAIL.*apt install tmux", said["tmux"])
     assert re.match("FAIL.*TAMQ_STATE_DIR", said["state"])
     assert "round trip" not in said
