@@ -108,7 +108,18 @@ class Chaos:
 
         with suppress(AssertionError):
             world.until(lambda: all("the end" in seen(repo) for repo in self.repos))
-        return tally(self.letters, {repo: seen(repo) for repo in self.repos})
+        counts = tally(self.letters, {repo: seen(repo) for repo in self.repos})
+        if counts.lost:
+            self._show_unaccepted()
+        return counts
+
+    def _show_unaccepted(self):
+        """What stood around each block that never reached the ledger."""
+        accepted = {event["body"] for event in self.world.events("message.accepted")}
+        for letter in [letter for letter in self.letters if "\n".join(letter.lines) not in accepted][:5]:
+            screen = self.world.screen(letter.sender)
+            at = screen.find(f"<{letter.number}>")
+            print(f"<{letter.number}> was not accepted whole. Its pane: {screen[max(at - 400, 0) : at + 400]!r}")
 
     def _send(self, letter):
         """A sender that was killed repeats itself: with a key, or else after a look at the history."""
