@@ -49,17 +49,19 @@ def recover(pane: WatchedPane) -> None:
     """Take out the echo that a killed watcher was waiting for, if its input got as far as the pane."""
     if (echo := pane.memory.echo) is None:
         return
-    with pane.holding_output(echo):
+    with pane.holding_output(echo, pane.memory.echo_step):
         if echo == _HIDE:
             pane.wait(lambda: _REPRINTED_TWICE.search(pane.memory.unfed), 0.2)
             _stop_hiding(pane)
         else:
-            pane.cut(0.2, ends_line=echo == _ENTER_ECHO, surely_typed=False)
+            # tmux sets the step in the same request as the paste. If it did, the echo is there, whole or split.
+            was_typed = pane.control.info.step == pane.memory.echo_step
+            pane.cut(1 if was_typed else 0.2, ends_line=echo == _ENTER_ECHO, surely_typed=was_typed)
 
 
 def add(pane: WatchedPane, text: bytes, key: bytes = b"", step: str | None = None, first: bool = False) -> None:
     """Type text, and then a key that has no echo. The stream does not see the text's echo."""
-    with pane.holding_output(text):
+    with pane.holding_output(text, step):
         pane.control.paste(text + key, step=step, in_modes=not first)
         pane.cut()
 
@@ -75,7 +77,7 @@ def was_read(pane: WatchedPane, seconds: float) -> bool:
 
 def submit(pane: WatchedPane, step: str | None = None) -> None:
     """Press Enter. The prompt and the input before it neither join nor close the worker's open block."""
-    with pane.holding_output(_ENTER_ECHO):
+    with pane.holding_output(_ENTER_ECHO, step):
         # A space that is rubbed out again tells Enter's echo from a line end that the worker prints just then.
         pane.control.paste(b" " + pane.tty.modes().erase + b"\r", step=step, in_modes=True)
         pane.cut(ends_line=True)

@@ -27,6 +27,7 @@ class Memory:
         self.marks = Marks()
         self.unfed = b""  # output kept from the stream while TAMQ looks for an echo of its own in it
         self.echo: bytes | re.Pattern[bytes] | None = None  # that echo
+        self.echo_step: str | None = None  # what `@tamq_step` says once the input for that echo is typed
         self.agent: Agent | None = None
         self.budget = LineBudget()
         self.outbox: list[Draft | str] = []  # messages and `Cmd:` commands, read but not yet known to be done

@@ -133,9 +133,9 @@ class WatchedPane:
         self.write(insertion.above(lines, self.stream.drawing(), columns, rows).encode(errors="replace"))
 
     @contextmanager
-    def holding_output(self, echo: bytes | re.Pattern[bytes]) -> Iterator[None]:
+    def holding_output(self, echo: bytes | re.Pattern[bytes], step: str | None = None) -> Iterator[None]:
         """Keep output from the stream until this echo of TAMQ's input is out of it, even across a kill."""
-        self._holding, self.memory.echo = True, echo
+        self._holding, self.memory.echo, self.memory.echo_step = True, echo, step
         self.save()
         try:
             yield
