@@ -204,11 +204,17 @@ def test_a_pasted_script_is_not_disturbed(world, shell):
     assert finish(world) == []
 
 
-def test_a_line_begun_while_a_command_runs_is_sent_only_when_it_is_finished(world, shell):
+def start_waiting_command(world):
+    """Returns the client, and a FIFO that ends the command when it is written to."""
     os.mkfifo(go := world.repos["a"] / "go")
     client = world.attach("a")
     client.type("cat go\r")
     world.until(lambda: world.show("a", "#{pane_current_command}") == "cat")
+    return client, go
+
+
+def test_a_line_begun_while_a_command_runs_is_sent_only_when_it_is_finished(world, shell):
+    client, go = start_waiting_command(world)
     client.type("To:b: begun")
     world.wait_screen("a", "begun")
     go.write_text("")
@@ -219,10 +225,7 @@ def test_a_line_begun_while_a_command_runs_is_sent_only_when_it_is_finished(worl
 
 
 def test_a_line_submitted_while_a_command_runs_is_not_left_for_the_shell(world, shell):
-    os.mkfifo(go := world.repos["a"] / "go")
-    client = world.attach("a")
-    client.type("cat go\r")
-    world.until(lambda: world.show("a", "#{pane_current_command}") == "cat")
+    client, go = start_waiting_command(world)
     client.type("To:b: x; touch PWNED\r")
     world.wait_screen("a", "accepted")
     go.write_text("")
