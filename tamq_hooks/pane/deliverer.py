@@ -87,23 +87,23 @@ class Deliverer:
         if self.mode is Mode.OUTPUT:
             if occupant.kind in (Kind.AGENT, Kind.FULL_SCREEN):
                 raise self._announce(f"printing would wreck {occupant.name}'s screen")
-            self._print()
+            self._print(claim)
         elif occupant.kind is Kind.SHELL or self._prompts_like_a_shell(occupant):
             if occupant.replaces_command:
                 raise Held("the window's command has ended; start it again in the pane")
-            self._print()
+            self._print(claim)
         elif occupant.kind is Kind.FULL_SCREEN and not occupant.is_command:
             raise self._announce(f"{occupant.name} fills the screen")
         else:
             self._give_as_input(occupant, claim)
 
-    def _print(self) -> None:
+    def _print(self, claim: Claim) -> None:
         pane = self.pane
         if pane.tty.is_stopped():
             raise Held("the pane's output is stopped; Ctrl-Q starts it", poll=True)
-        claim = self._claim(self.queue.next(_BATCH))
-        pane.memory.printing = pane.memory.marks.written + 1
-        pane.save()
+        if claim.is_taken or self.queue.has_several():
+            claim = self._claim(self.queue.next(_BATCH))
+        pane.journal.printing = pane.memory.marks.written + 1
         claim.take()
         pane.print_above([line for message in claim.messages for line in envelope(message, claim.policy)])
         claim.complete()
@@ -117,7 +117,7 @@ class Deliverer:
                 raise Held(f"parked as a likely loop, past loop_limit ({settings.loop_limit}); `tamq resume` goes on")
         if (young := process.started(occupant.pid) + settings.startup_grace - time.time()) > 0:
             raise Held(f"{occupant.name} is starting", retry_in=young)
-        self.pane.memory.printing = 0
+        self.pane.journal.printing = 0
         modes = self.pane.tty.modes()
         try:
             if modes.by_line and not occupant.agent:
@@ -147,9 +147,9 @@ class Deliverer:
             claim.give_back("the program ended before the message was submitted")
         elif self.claims_are_older:  # it may have been printed, and that went down another pipe
             claim.fail(lifecycle.UNKNOWN)
-        elif pane.memory.printing and not pane.catch_up():
+        elif pane.journal.printing and not pane.catch_up():
             raise Held("the pane's output is stopped or far behind", poll=True)
-        elif pane.memory.printing in pane.memory.marks.came_back:
+        elif pane.journal.printing in pane.memory.marks.came_back:
             claim.complete()
         else:
             claim.give_back("nothing had been written when its delivery was cut short", counts=False)

@@ -39,6 +39,9 @@ class Queue:
     def has_work(self) -> bool:
         return self.has_claimed() or bool(self._pending)
 
+    def has_several(self) -> bool:
+        return len(self._pending) > 1
+
     def size(self) -> tuple[int, int]:
         """How many wait, and the newest one's `seq`."""
         return len(self._pending), max((entry.seq for entry in self._pending.values()), default=0)

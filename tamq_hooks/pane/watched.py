@@ -41,7 +41,7 @@ class WatchedPane:
         self.last_output = 0.0  # when the program last printed; TAMQ's own writes do not count
         self.on_events: Callable[[list[Event]], None] = lambda events: None
         self.judge: Judge = nothing_is_input
-        self._journal = journal
+        self.journal = journal
         self._holding = False
         self._full_screen_since = -1.0
 
@@ -66,14 +66,14 @@ class WatchedPane:
         return self.stream.full_screen and self.last_output - self._full_screen_since < 0.1
 
     def save(self) -> None:
-        self._journal.save(self.memory)
+        self.journal.save(self.memory)
 
     def pump(self, timeout: float = 0) -> int:
         """Take in one piece of output, if it comes in time. Returns its size."""
         if not select.select([PIPE], [], [], max(timeout, 0))[0]:
             return 0
         try:
-            data = self._journal.read(PIPE)
+            data = self.journal.read(PIPE)
         except ConnectionError:
             data = b""
         if not data:

@@ -1,7 +1,7 @@
 """Tells a block that a program paints again from one that it sends again."""
 
+from array import array
 from binascii import crc32
-from collections import deque
 
 _REMEMBERED = 1000
 _REPAINT_SECONDS = 1.0  # a program that is silent this long has finished its repaint
@@ -10,7 +10,7 @@ _REPAINT_SECONDS = 1.0  # a program that is silent this long has finished its re
 class Redraws:
     def __init__(self) -> None:
         self.line = 0  # how many lines down the cursor is
-        self._shown: deque[tuple[int, int]] = deque(maxlen=_REMEMBERED)  # (line, fingerprint)
+        self._shown = array("q")  # line, fingerprint, line...; an array adds next to nothing to a checkpoint
         self._wiped: list[int] = []  # the blocks that a repaint may bring back
         self._last_output = 0.0
 
@@ -22,15 +22,17 @@ class Redraws:
     def went_up(self, rows: int | None) -> None:
         """The cursor went up, or with None to the top: what is below it may now be drawn again."""
         self.line = 0 if rows is None else max(self.line - rows, 0)
-        while self._shown and self._shown[-1][0] >= self.line:
-            self._wiped.append(self._shown.pop()[1])
+        while self._shown and self._shown[-2] >= self.line:
+            self._wiped.append(self._shown[-1])
+            del self._shown[-2:]
         del self._wiped[:-_REMEMBERED]
 
     def is_redraw(self, text: str, line: int) -> bool:
         # At a new width the same block is wrapped anew, so white space does not count.
         letters = "".join(text.split()).encode()
         fingerprint = len(letters) << 32 | crc32(letters)
-        self._shown.append((line, fingerprint))
+        self._shown.extend((line, fingerprint))
+        del self._shown[: -2 * _REMEMBERED]
         if fingerprint not in self._wiped:
             return False
         self._wiped.remove(fingerprint)

@@ -11,14 +11,24 @@ import pickle
 READ_SIZE = 65536
 _STATE_SIZE = 32 << 20  # only the pages that are touched cost anything
 _SLOT = READ_SIZE + _STATE_SIZE
+_PRINTING = slice(-9, -1)
 
 
 class Journal:
     """Two slots, each a state and the bytes read since. One byte says which slot is in force."""
 
     def __init__(self) -> None:
-        self._memory = mmap.mmap(-1, 2 * _SLOT + 1)
+        self._memory = mmap.mmap(-1, 2 * _SLOT + 9)
         self._unsaved = 0
+
+    @property
+    def printing(self) -> int:
+        """The number of the write that shows the messages now claimed. Kept apart, so a print waits for no save."""
+        return int.from_bytes(self._memory[_PRINTING])
+
+    @printing.setter
+    def printing(self, number: int) -> None:
+        self._memory[_PRINTING] = number.to_bytes(8)
 
     def recover(self) -> tuple[object, bytes]:
         """The last state saved, or None, and what was read after it."""
@@ -49,6 +59,7 @@ class Journal:
         self._unsaved = 0
 
     def reset(self) -> None:
+        self.printing = 0
         for slot in (0, 1):
             self._clear(slot, READ_SIZE + 1)
 
