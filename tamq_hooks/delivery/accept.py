@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,6 +12,7 @@ from tamq_hooks.protocol import address
 from tamq_hooks.protocol.message import ID_LENGTH, ID_LETTERS, ID_PATTERN, Message, Origin, timestamp
 from tamq_hooks.protocol.secrets import credential_in
 from tamq_hooks.store import files, registry
+from tamq_hooks.store.blank import Blank
 from tamq_hooks.store.ledger import Event
 from tamq_hooks.store.paths import folder_name
 from tamq_hooks.store.settings import Settings
@@ -71,7 +72,11 @@ def send(store: Store, settings: Settings, draft: Draft) -> list[Message]:
 
 
 def accept(
-    store: Store, settings: Settings, drafts: Sequence[Draft], budget: "LineBudget | None" = None
+    store: Store,
+    settings: Settings,
+    drafts: Sequence[Draft],
+    budget: "LineBudget | None" = None,
+    blank: Blank | None = None,
 ) -> list[Outcome]:
     """Accept or refuse each draft, in order. They share one commit, which is what makes a burst cheap."""
     outcomes: list[Outcome] = []
@@ -81,9 +86,10 @@ def accept(
         except TamqError as refusal:
             outcomes.append(refusal)
     written = [message for outcome in outcomes if isinstance(outcome, list) for message in outcome]
-    # Syncing only after all are written lets the file system commit them together.
-    for step in (_write_draft, _sync_draft):
-        outcomes = [_for_each(step, store, outcome) for outcome in outcomes]
+    if not (blank and len(written) == 1 and store.spool(written[0].to).draft_in(blank, written[0])):
+        # Syncing only after all are written lets the file system commit them together.
+        for step in (_write_draft, _sync_draft):
+            outcomes = [_for_each(step, store, outcome) for outcome in outcomes]
     try:
         with ExitStack() as stack:
             history = _history(stack, store) if any(map(_needs_history, drafts)) else None
@@ -107,7 +113,8 @@ def check_slug(slug: str) -> None:
 
 def _messages_for(store: Store, settings: Settings, draft: Draft, budget: "LineBudget | None") -> list[Message]:
     # The size is checked first, so that nothing else has to cope with a huge text.
-    name, body = address.split(draft.text, registry.repos())
+    slugs = registry.repos()
+    name, body = address.split(draft.text, slugs)
     _check_body(body, settings)
     if kind := credential_in(f"{draft.text}\n{draft.key}"):
         raise TamqError(f"the message holds what looks like {kind}; say where the secret is kept instead")
@@ -116,7 +123,7 @@ def _messages_for(store: Store, settings: Settings, draft: Draft, budget: "LineB
     if draft.ttl is not None and draft.ttl <= 0:
         raise UsageError("a ttl must be more than 0")
     try:
-        recipients = _recipients(store, name, draft.sender)
+        recipients = _recipients(store, name, draft.sender, slugs)
     except TamqError:
         if not registry.wait_for_rewrite():
             raise
@@ -133,8 +140,7 @@ def _messages_for(store: Store, settings: Settings, draft: Draft, budget: "LineB
     return [shared._replace(id=draft.question_id or new_id(), to=to) for to in recipients]
 
 
-def _recipients(store: Store, name: str, sender: str) -> list[str]:
-    slugs = registry.repos()
+def _recipients(store: Store, name: str, sender: str, slugs: Collection[str]) -> list[str]:
     found = address.recipients(name, sender, slugs, lambda: {**registry.groups(), "all": store.live_repos()})
     for slug in (sender, *found):
         check_slug(slug)

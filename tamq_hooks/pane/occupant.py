@@ -3,6 +3,7 @@
 import os
 import re
 from enum import Enum
+from functools import lru_cache
 from typing import NamedTuple
 
 from tamq_hooks.agents import recognise
@@ -58,7 +59,8 @@ class Occupant(NamedTuple):
         return all(process.asleep for process in self.front)
 
 
-def identify(family: list[Process], full_screen: bool, command: str) -> Occupant:
+@lru_cache(maxsize=4)  # the answer is needed for every message, and seldom changes
+def identify(family: tuple[Process, ...], full_screen: bool, command: str) -> Occupant:
     """`family` is the pane's first process and its descendants."""
     if not family or family[0].front_group <= 0:
         return Occupant(Kind.NOTHING)
@@ -102,7 +104,7 @@ def _is_interactive_shell(process: Process) -> bool:
     return True
 
 
-def _relays_to_shell(front: tuple[Process, ...], family: list[Process]) -> bool:
+def _relays_to_shell(front: tuple[Process, ...], family: tuple[Process, ...]) -> bool:
     """Whether the program has started a shell on a terminal of its own, as `script` does."""
     below = {process.pid for process in front}
     for process in family:

@@ -24,12 +24,15 @@ class Requests:
 
     def take(self, request: str) -> bool:
         """Whether this request has come. Several of one kind count as one."""
-        if request == "fed":
-            self.receive()
         found = request in self.waiting
         if found:
             self.waiting = [other for other in self.waiting if other != request]
         return found
+
+    def take_fresh(self, request: str) -> bool:
+        """The same, counting what has come since the watcher woke."""
+        self.receive()
+        return self.take(request)
 
     def enters(self) -> Iterator[tuple[bool, Callable[[bool], object]]]:
         """For each Enter key that scripts/enter.py is holding: whether a colon was typed, and how to answer."""

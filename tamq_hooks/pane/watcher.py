@@ -22,6 +22,7 @@ from tamq_hooks.pane.scripted import Scripted
 from tamq_hooks.pane.to_composer import Composing
 from tamq_hooks.pane.transcript import Transcript
 from tamq_hooks.pane.watched import PIPE, Held, PipeClosed, WatchedPane
+from tamq_hooks.store import paths
 from tamq_hooks.store import settings as settings_file
 from tamq_hooks.store.history import History
 from tamq_hooks.store.settings import Settings
@@ -42,6 +43,7 @@ class Watcher:
         saved, self._unprocessed = journal.recover()
         memory = saved if isinstance(saved, Memory) else Memory(Settings().max_bytes)
         self._is_new = memory is not saved
+        self._settings_path = paths.settings_file()
         self._settings_problem: str | None = None
         self.pane = pane = WatchedPane(repo, control, journal, memory)
         self.requests = Requests(self.endpoint)
@@ -49,11 +51,11 @@ class Watcher:
         self.transcript = Transcript(pane, store, self.outgoing)
         self.reading = Reading(pane, self.outgoing, self.transcript)
         self.keyboard = Keyboard(pane, self.outgoing)
-        self.scripted = Scripted(pane, lambda: self.requests.take("fed"))
+        self.scripted = Scripted(pane, lambda: self.requests.take_fresh("fed"))
         self.queue = Queue(store, repo, self._tidy)
         self.deliverer = Deliverer(pane, store, self.queue, Composing(pane, self.transcript), self.settings)
         pane.on_events, pane.judge = self.reading.on_events, self.scripted.judge
-        self.looking, self.delivering, self.tidying = Timer(), Timer(), Timer()
+        self._timers = self.looking, self.delivering, self.preparing, self.tidying = Timer(), Timer(), Timer(), Timer()
         self.reporter = Reporter(pane, store)
         self._held: Held | None = None
         self._held_since = self._noticed_output = 0.0
@@ -61,7 +63,7 @@ class Watcher:
 
     def settings(self) -> Settings:
         try:
-            settings, self._settings_problem = settings_file.load(self.store.root), None
+            settings, self._settings_problem = settings_file.load(self.store.root, self._settings_path), None
         except (TamqError, OSError) as error:
             if self._settings_problem != str(error):
                 self.outgoing.tell(f"{error}. The last good settings stay in force")
@@ -74,8 +76,8 @@ class Watcher:
         try:
             self._begin()
             while True:
-                timers = (self.looking.at, self.delivering.at, self.tidying.at, self.scripted.unclaimed_at)
-                timeout = 0 if self.requests.waiting else seconds_until(*timers)
+                moments = (*(timer.at for timer in self._timers), self.scripted.unclaimed_at)
+                timeout = 0 if self.requests.waiting else seconds_until(*moments)
                 ready = select.select([PIPE, self.requests.fd, supervisor], [], [], timeout)[0]
                 if supervisor in ready:
                     return False
@@ -149,7 +151,10 @@ class Watcher:
             self._deliver()
         if self.outgoing.sent_something:
             self.outgoing.sent_something = False
+            self.preparing.when_quiet(0.01, at_most=2)  # not at once: the recipient is waiting for the disk
             self.tidying.when_quiet(0.1, at_most=2)
+        if self.preparing.fires():
+            self.outgoing.blank.prepare()
         if self.tidying.fires():
             self._tidy()
         if pane.memory.notices:

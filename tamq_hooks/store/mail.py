@@ -15,6 +15,8 @@ from tamq_hooks.protocol.message import Message, restore
 
 _LONGEST_LINE = 998
 _BASE64 = b"Content-Transfer-Encoding: base64"
+_encode = json.JSONEncoder(separators=(",\n ", ":")).encode
+_decode = json.JSONDecoder().raw_decode
 
 
 def encode(message: Message) -> bytes:
@@ -32,7 +34,7 @@ def encode(message: Message) -> bytes:
         "MIME-Version: 1.0",
         "Content-Type: text/plain; charset=utf-8",
         "Content-Transfer-Encoding: 8bit" if plain else _BASE64.decode(),
-        "X-TAMQ: " + json.dumps(record, separators=(",\n ", ":")),
+        "X-TAMQ: " + _encode(record),
     ]
     if not plain:
         body = b"".join(binascii.b2a_base64(body[start : start + 57]) for start in range(0, len(body), 57))
@@ -67,7 +69,7 @@ def key_in(data: bytes) -> tuple[str, str, str] | None:
 
 
 def _record_in(head: bytes) -> Any:
-    return json.JSONDecoder().raw_decode(head.partition(b"\nX-TAMQ: ")[2].decode())[0]
+    return _decode(head.partition(b"\nX-TAMQ: ")[2].decode())[0]
 
 
 def _mailbox(slug: str) -> str:

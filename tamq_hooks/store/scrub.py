@@ -7,7 +7,7 @@ finishes a purge that a crash cut short.
 import os
 from contextlib import suppress
 
-from tamq_hooks.store import files, ledger, mail
+from tamq_hooks.store import blank, files, ledger, mail
 from tamq_hooks.store.history import History
 from tamq_hooks.store.store import Change, Store
 
@@ -41,6 +41,8 @@ def finish(change: Change, history: History) -> None:
                 is_first_try = folder == spool.tmp and mail.key_in(_head(path)) in keys
                 if is_edited or is_first_try or purged.intersection(name.split(".")):
                     change.remove(path)
+    for repo in store.repos_with_endpoint():
+        blank.clear(store.endpoint(repo).blanks_folder)
     for folder in change.folders:
         files.sync(folder)
     ledger.blank_bodies(store.ledger, purged)

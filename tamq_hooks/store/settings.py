@@ -22,12 +22,12 @@ class Settings(NamedTuple):
     startup_grace: float = 1.0
 
 
-def load(root: str) -> Settings:
+def load(root: str, path: str = "") -> Settings:
     """The settings, or TamqError if the file is wrong.
 
     The last good reading is kept in the state folder `root`, so that a send need not import PyYAML.
     """
-    path = settings_file()
+    path = path or settings_file()
     data = files.read(path)
     return _settings_in(data, path, root) if data else Settings()
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from tamq_hooks.protocol.message import OPEN_STATES, Message, State
 from tamq_hooks.store import files, mail
+from tamq_hooks.store.blank import Blank
 from tamq_hooks.store.paths import folder_name
 
 _STATES = {state.value: state for state in State}
@@ -62,6 +63,11 @@ class Spool:
 
     def write_draft(self, message: Message) -> None:
         files.write(self.draft_path(message), mail.encode(message))
+
+    def draft_in(self, blank: Blank, message: Message) -> bool:
+        """Make a synced draft out of a blank, if that can be done."""
+        exists = all(map(os.path.isdir, (self.cur, self.new, self.tmp)))
+        return exists and blank.become(self.draft_path(message), mail.encode(message))
 
     def listing(self, part: str) -> Iterator[tuple[str, Entry | None]]:
         """Each path in new/ or cur/, with what its name says if it is one of TAMQ's."""

@@ -27,7 +27,7 @@ class Process(NamedTuple):
         return os.path.basename(self.argv[0]).lstrip("-") if self.argv else ""
 
 
-def family(root: int) -> list[Process]:
+def family(root: int) -> tuple[Process, ...]:
     """A process and its descendants, parents first. Empty if it has ended."""
     table = None if HAS_PROC else _ps_table()
     found: list[Process] = []
@@ -37,7 +37,7 @@ def family(root: int) -> list[Process]:
         if process:
             found.append(process)
             waiting += children(pid) if table is None else [p.pid for p in table.values() if p.parent == pid]
-    return found
+    return tuple(found)
 
 
 def everyone() -> list[Process]:
