@@ -28,8 +28,7 @@ def _purge(history: History, condition: str, values: list[str]) -> int:
             repair.remove_abandoned_drafts(store.spool(repo))
         columns = "id, sender, recipient, state, attempts, reason"
         chosen = history.query(f"SELECT {columns} FROM messages WHERE NOT purged AND {condition}", values)
-        if chosen:
-            scrub.begin(store)
+        since = scrub.begin(history) if chosen else 0
         for message_id, sender, to, state, attempts, reason in chosen:
             if state in OPEN_STATES:
                 state, reason = State.FAILED, PURGED
@@ -39,5 +38,5 @@ def _purge(history: History, condition: str, values: list[str]) -> int:
         change.append_events()
         if not change.is_recorded:
             raise TamqError("the ledger cannot take the record of a purge; free some space and try again")
-        scrub.finish(change, history)
+        scrub.finish(change, history, since)
     return len(chosen)

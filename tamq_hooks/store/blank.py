@@ -33,7 +33,7 @@ class Blank:
             with open(path, "r+b") as file:
                 file.write(data)
                 file.flush()
-                os.fsync(file)
+                os.fsync(file.fileno())
             os.rename(path, target)
         except OSError:
             _discard(path)

@@ -4,6 +4,7 @@ It is derived: it holds no bodies, writers never wait for it, and it is built ag
 missing, damaged or does not match the ledger. Readers bring it up to date.
 """
 
+import re
 import sqlite3
 from binascii import crc32
 from collections.abc import Sequence
@@ -14,12 +15,13 @@ from typing import Any
 from tamq_hooks.store import files, ledger
 from tamq_hooks.store.store import Store
 
-_VERSION = 3
+_VERSION = 4
 _SCHEMA = """
 CREATE TABLE progress(offset INTEGER, last_length INTEGER, last_crc INTEGER);
 INSERT INTO progress VALUES (0, 0, 0);
 -- The spools that have been checked whole against this index, each with new/ as it was when last in step.
 CREATE TABLE folders(repo TEXT PRIMARY KEY, version TEXT);
+CREATE TABLE damage(offset INTEGER PRIMARY KEY);
 CREATE TABLE counts(recipient TEXT, state TEXT, n INTEGER, PRIMARY KEY (recipient, state)) WITHOUT ROWID;
 CREATE TABLE messages(
     seq INTEGER, id TEXT UNIQUE, sender TEXT, recipient TEXT, state TEXT, attempts INTEGER, due INTEGER, reason TEXT,
@@ -97,8 +99,9 @@ class Index:
         with nullcontext() if self._path == _MEMORY else files.locked(f"{self.store.root}/index.lock"):
             if self._path != _MEMORY and not files.version(self._path)[1]:
                 # Those who still have the old index open go on using its side files, so these must be new too.
-                for suffix in ("", "-wal", "-shm"):
-                    files.remove(self._path + suffix)
+                for name in files.names(self.store.root):
+                    if re.fullmatch(r"index-\d+\.sqlite(-wal|-shm)?", name):
+                        files.remove(f"{self.store.root}/{name}")
                 files.write(self._path, b"")
             db = self._db = sqlite3.connect(
                 self._path, timeout=_PATIENCE, isolation_level=None, check_same_thread=False
@@ -116,7 +119,7 @@ class Index:
                 db.execute("BEGIN IMMEDIATE")
                 offset = self._offset(db)
                 if offset is None:
-                    for table in ("folders", "counts", "messages", "events"):
+                    for table in ("folders", "damage", "counts", "messages", "events"):
                         db.execute(f"DELETE FROM {table}")
                     db.execute("UPDATE progress SET offset = 0, last_length = 0, last_crc = 0")
                     offset = 0
@@ -136,6 +139,7 @@ class Index:
             if event := ledger.parse(line):
                 _apply(db, event, offset)
             else:
+                db.execute("INSERT INTO damage VALUES (?)", (offset,))
                 db.execute("DELETE FROM folders")  # some spool has what this damaged line had
             offset += len(line)
             count += 1

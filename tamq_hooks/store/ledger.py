@@ -111,23 +111,20 @@ def message_id_in(line: bytes) -> str:
     return line.partition(b'"message_id":"')[2].partition(b'"')[0].decode(errors="replace")
 
 
-def blank_bodies(path: str, message_ids: set[str]) -> None:
-    """Empty these messages' bodies, and damaged lines, which may hold any body.
+def blank_bodies(path: str, offsets: Iterable[int], message_ids: set[str]) -> None:
+    """Write over these messages' bodies, and over damaged lines, which may hold any body.
 
-    Lines keep their length, so the index stays right.
+    Nothing but the body changes in a message's line, so after a crash midway a second go makes it whole.
     """
-    draft = f"{path}.purge"
-    try:
-        with open(files.create(draft), "wb") as file:
-            for line in lines_from(path, 0):
-                head, found, _ = line.partition(b',"body":"')
-                if parse(line) is None:
-                    line = b"\n".rjust(len(line))
-                elif found and message_id_in(head) in message_ids:
-                    line = (b'%s,"body":"","seq":%d}\n' % (head, _seq_of(line))).rjust(len(line))
-                file.write(line)
-        files.sync(draft)
-        os.replace(draft, path)
-    finally:
-        files.remove(draft)
-    files.sync(os.path.dirname(path))
+    with open(path, "r+b") as file:
+        for offset in offsets:
+            file.seek(offset)
+            line = file.readline()
+            head, tail = line.partition(b',"body":"')[0], b',"seq":%d}\n' % _seq_of(line)
+            blanked = (head + b',"body":""').ljust(len(line) - len(tail)) + tail
+            file.seek(offset)
+            if message_id_in(head) in message_ids and len(blanked) == len(line) and parse(blanked):
+                file.write(blanked)
+            elif not parse(line) and (not offset or os.pread(file.fileno(), 1, offset - 1) == b"\n"):
+                file.write(b"\n".rjust(len(line)))
+    files.sync(path)

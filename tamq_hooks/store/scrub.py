@@ -5,48 +5,91 @@ finishes a purge that a crash cut short.
 """
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 
+from tamq_hooks.protocol.message import State
 from tamq_hooks.store import blank, files, ledger, mail
 from tamq_hooks.store.history import History
+from tamq_hooks.store.spool import Entry, Spool
 from tamq_hooks.store.store import Change, Store
 
+_PURGED = "SELECT message_id FROM events INDEXED BY event_by_name WHERE event = 'message.purged' AND offset >= ?"
 
-def begin(store: Store) -> None:
+
+def begin(history: History) -> int:
+    """Returns the position in the history from which there are purges to finish."""
+    store = history.store
+    since = 0 if is_unfinished(store) else history.position()
     files.write(_mark(store), b"")
     files.sync(store.root)
+    return since
 
 
 def is_unfinished(store: Store) -> bool:
     return files.version(_mark(store)) != (0, 0, 0)
 
 
-def finish(change: Change, history: History) -> None:
-    """Must be the last step of its change, since it puts a new file in the ledger's place."""
+def finish(change: Change, history: History, since: int = 0) -> None:
     store = history.store
     if not is_unfinished(store):
         return
     history.catch_up()
     files.sync(store.ledger)  # or a power cut could leave the record of a waiting message, and no file
-    purged = {message_id for (message_id,) in history.query("SELECT id FROM messages WHERE purged")}
-    keys = set(history.query("SELECT sender, recipient, key FROM messages WHERE purged AND key IS NOT NULL"))
-    for repo in {*store.repos_with_mail(), *history.counts()}:
-        spool = store.spool(repo)
-        for folder in (spool.tmp, spool.new, spool.cur, spool.aside):
-            for name in files.names(folder):
-                path = f"{folder}/{name}"
-                # A mail reader that edits a message saves it under a name of its own, which is then set aside.
-                is_edited = folder == spool.aside and mail.id_in(_head(path)) in purged
-                # A sender that was killed and then repeated itself has left a draft under another id.
-                is_first_try = folder == spool.tmp and mail.key_in(_head(path)) in keys
-                if is_edited or is_first_try or purged.intersection(name.split(".")):
-                    change.remove(path)
-    for repo in store.repos_with_endpoint():
-        blank.clear(store.endpoint(repo).blanks_folder)
+    purged = {message_id for (message_id,) in history.query(_PURGED, [since])}
+    for path in _files_of_purged(history, purged, since):
+        change.remove(path)
     for folder in change.folders:
         files.sync(folder)
-    ledger.blank_bodies(store.ledger, purged)
+    for repo in store.repos_with_endpoint():
+        blank.clear(store.endpoint(repo).blanks_folder)
+    _blank_ledger(history, purged, since)
     files.remove(_mark(store))
+
+
+def _files_of_purged(history: History, purged: set[str], since: int) -> Iterator[str]:
+    store = history.store
+    sql = f"SELECT sender, recipient, key, seq, id, state, attempts FROM messages WHERE id IN ({_PURGED})"
+    keys, entries = set(), dict[str, list[Entry]]()
+    for sender, to, key, seq, message_id, state, attempts in history.query(sql, [since]):
+        keys.add((sender, to, key))
+        entries.setdefault(to, []).append(Entry(seq, message_id, State(state), attempts, 0, False))
+    for repo in {*store.repos_with_mail(), *history.counts()}:
+        spool = store.spool(repo)
+        waiting = {entry.id for entry in spool.open_entries()}
+        settled = [entry for entry in entries.get(repo, []) if entry.id not in waiting]
+        yield from _settled(spool, settled) if since else _named_in(spool.cur, purged)
+        for folder in (spool.new, spool.tmp, spool.aside):
+            yield from _named_in(folder, purged)
+        # A mail reader that edits a message saves it under a name of its own, which is then set aside.
+        yield from (path for path in spool.set_aside_paths() if mail.id_in(_head(path)) in purged)
+        # A sender that was killed and then repeated itself has left a draft under another id.
+        yield from (path for path, _ in spool.listing("tmp") if mail.key_in(_head(path)) in keys)
+
+
+def _settled(spool: Spool, entries: list[Entry]) -> list[str]:
+    """cur/ may be huge, so it is listed only for a file that is not under the name that TAMQ gave it."""
+    paths = [spool.path(entry) for entry in entries]
+    return paths if all(map(os.path.exists, paths)) else _named_in(spool.cur, {entry.id for entry in entries})
+
+
+def _named_in(folder: str, ids: set[str]) -> list[str]:
+    return [f"{folder}/{name}" for name in files.names(folder) if not ids.isdisjoint(name.split("."))]
+
+
+def _blank_ledger(history: History, purged: set[str], since: int) -> None:
+    path = history.store.ledger
+    sql = f"SELECT offset, message_id FROM events WHERE +event = 'message.accepted' AND message_id IN ({_PURGED})"
+    accepted = dict(history.query(sql, [since]))
+    if [event and event.get("message_id") for event in ledger.events_at(path, accepted)] != list(accepted.values()):
+        history.distrust()
+        history.catch_up()
+        accepted = dict(history.query(sql, [since]))
+    damaged = [offset for (offset,) in history.query("SELECT offset FROM damage")]
+    ledger.blank_bodies(path, [*accepted, *damaged], purged)
+    if any(ledger.events_at(path, damaged)):  # a crash had torn it in the last purge, and it is whole again
+        history.distrust()
+        history.catch_up()
 
 
 def _head(path: str) -> bytes:
