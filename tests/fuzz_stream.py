@@ -5,11 +5,13 @@ Options are libFuzzer's. A failing input is saved as crash-*; give that file's n
 
 import pickle
 import sys
+from types import SimpleNamespace
 
 import atheris
 
 with atheris.instrument_imports(include=["tamq_hooks"]):
     from tamq_hooks.protocol.blocks import Block
+    from tamq_hooks.protocol.editing import FLOOD
     from tamq_hooks.protocol.envelope import envelope
     from tamq_hooks.protocol.landmarks import EXIT_MARK
     from tamq_hooks.protocol.message import Message, Origin
@@ -25,6 +27,7 @@ WORDS = [
     *(b"\x1b[?2004h", b"\x1b[?2004l", b"\x1b[0m\x1b[27m\x1b[24m\x1b[J", b"%        \r \r", EXIT_MARK),
     *("日本".encode(), "e\u0301".encode(), "❯ ".encode(), b"x" * 79),
 ]
+FLOOD_LINES = b"noise" * FLOOD + b"\r\n"  # what comes in one read with these is read as a flood
 FIRST_WORD = 256 - len(WORDS)
 
 
@@ -46,6 +49,7 @@ def check_chunking(output, size):
     # What a line editor draws is read with the help of its pauses, and so depends on where the reads end.
     if not any(mark in output for mark in (b"2004", b"\x1b[24m\x1b[J", b"        \r", b"tamq;")):
         assert parsed(output, size) == found
+        assert parsed(FLOOD_LINES + output, len(FLOOD_LINES + output)) == found
     for block in found:
         block.text.encode()
         shown = "\r\n".join(envelope(Message("m-1", "a", "b", Origin.WORKER, block.text, ""))) + "\r\n\r\n"
@@ -55,9 +59,10 @@ def check_chunking(output, size):
 def check_a_watchers_calls(output, size, choices):
     """All that a watcher asks between reads, and the checkpoint that it resumes from, on any output."""
     stream = Stream(MAX_BYTES)
-    stream.in_shell = bool(choices & 1)
+    stream.in_shell, is_fed = bool(choices & 1), bool(choices & 2)
+    judge = SimpleNamespace(expects_input=lambda: is_fed, is_input=lambda typed, finished: is_fed)
     for number, piece in enumerate(pieces(output, size)):
-        stream.feed(piece, number * 0.4, lambda typed, finished: bool(choices & 2))
+        stream.feed(piece, number * 0.4, judge)
         stream.typed()
         if choices & 4 and number % 3 == 1:
             stream.prompt_returned()

@@ -52,13 +52,16 @@ class Scripted:
                     self.unclaimed_at = time.monotonic() + _ECHO_SECONDS
         del self._fed.texts[:-1000]
 
-    def judge(self, typed: Typed | None, finished: bool) -> bool:
-        """Whether this line was fed. An editor that has just finished it shows that it was input at all."""
+    def expects_input(self, look_for_hook: bool = True) -> bool:
         # The hook's process exists before the echo does, and its poke is there before it ends.
-        if bool(typed and self._server_has_forked()) | self._was_poked():
+        if (look_for_hook and self._server_has_forked()) | self._was_poked():
             self.fetch()
         self._fed.enters = [at for at in self._fed.enters if time.monotonic() - at < _ENTER_SECONDS]
-        if not self._fed.enters:
+        return bool(self._fed.enters)
+
+    def is_input(self, typed: Typed | None, finished: bool) -> bool:
+        """Whether this line was fed. An editor that has just finished it shows that it was input at all."""
+        if not self.expects_input(look_for_hook=bool(typed)):
             return False
         text = typed and self._fed_text(typed.text)
         if typed and (text or finished) and (typed.likely or (text and not self.pane.stream.in_shell)):

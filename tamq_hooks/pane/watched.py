@@ -10,7 +10,7 @@ from tamq_hooks.pane.memory import Memory
 from tamq_hooks.pane.occupant import Kind, Occupant, identify
 from tamq_hooks.protocol import echoes, insertion
 from tamq_hooks.protocol.address import is_routable
-from tamq_hooks.protocol.stream import Event, Judge, nothing_is_input
+from tamq_hooks.protocol.stream import Event, Judge
 from tamq_hooks.protocol.text import line_text
 from tamq_hooks.terminal import process, unbroken
 from tamq_hooks.terminal.journal import Journal
@@ -40,7 +40,7 @@ class WatchedPane:
         self.stream = memory.stream
         self.last_output = 0.0  # when the program last printed; TAMQ's own writes do not count
         self.on_events: Callable[[list[Event]], None] = lambda events: None
-        self.judge: Judge = nothing_is_input
+        self.judge: Judge | None = None
         self.journal = journal
         self._holding = False
         self._full_screen_since = -1.0

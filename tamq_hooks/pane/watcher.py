@@ -54,7 +54,7 @@ class Watcher:
         self.scripted = Scripted(pane, lambda: self.requests.take_fresh("fed"))
         self.queue = Queue(store, repo, self._tidy)
         self.deliverer = Deliverer(pane, store, self.queue, Composing(pane, self.transcript), self.settings)
-        pane.on_events, pane.judge = self.reading.on_events, self.scripted.judge
+        pane.on_events, pane.judge = self.reading.on_events, self.scripted
         self._timers = self.looking, self.delivering, self.preparing, self.tidying = Timer(), Timer(), Timer(), Timer()
         self.reporter = Reporter(pane, store)
         self._held: Held | None = None
@@ -121,7 +121,7 @@ class Watcher:
         with suppress(*_TROUBLE):
             pane.memory.unfed, unfed = b"", pane.memory.unfed
             pane.on_events = self.outgoing.from_worker if not pane.memory.agent else lambda events: None
-            pane.judge = lambda typed, finished: False
+            pane.judge = None
             pane.take_in(unfed)
             # If the worker lives, the pipe was taken from it, and an open block is only a part of one.
             if not any(p.front_group > 0 for p in process.family(pane.control.info.pid)[:1]):

@@ -9,7 +9,7 @@ from tamq_hooks.protocol.prompts import Typed
 from tamq_hooks.protocol.text import line_text
 
 _MOST_DRAWN = 256 * 1024
-_FLOOD = 2048  # more whole lines than this in one piece are a job's output, unless they hold an address
+FLOOD = 2048  # more whole lines than this in one piece are a job's output, unless they hold an address
 
 
 class Editing:
@@ -62,7 +62,7 @@ class Editing:
         return self._at_rest is not None
 
     def wants_lines(self, size: int) -> bool:
-        return self.at_unmarked_prompt or (self.active and size < _FLOOD)
+        return self.at_unmarked_prompt or (self.active and size < FLOOD)
 
     def rested(self, line: bytes, undrawn: bytes, exactly: bool = False) -> None:
         """Output paused. The first time that it does so in a line with text, that text is the prompt."""

@@ -1,16 +1,18 @@
 """The bytes in a pane's output that say what is going on: a prompt, a repaint, a full screen, an exit."""
 
 import re
+from collections.abc import Callable
 
 from tamq_hooks.protocol.text import unstyled
 
 EXIT_MARK = b"\x1bPtamq;exit\x1b\\"  # scripts/pane.sh prints it before and after the window's command
+_SWITCHES = rb"\[\?(?P<modes>[0-9;]{1,24})(?P<switch>[hl])|Ptamq;(?P<mark>exit|sign)\x1b\\"
 LANDMARK = re.compile(
-    rb"\x1b(?!\[[0-9;]*m[^\x1b])"  # a colour is by far the commonest, so it is turned down first
-    rb"(?:\[\?(?P<modes>[0-9;]{1,24})(?P<switch>[hl])|Ptamq;(?P<mark>exit|sign)\x1b\\"
-    rb"|(?P<zsh>\[0m\x1b\[2[37]m\x1b\[24m\x1b\[J)|(?P<top>\[(?:[01]?;[01]?)?[Hf]|\[2J|c)"
-    rb"|(?P<up>\[(?P<rows>[0-9]{0,4})[AF]|M)|\[(?P<row>[0-9]{1,4})(?:;[0-9]{1,4})?H)"
+    rb"\x1b(?!\[[0-9;]*+[mK](?!\x1b\[2[37]m))"  # colours and erasures are by far the commonest, so they go first
+    rb"(?:%s|(?P<zsh>\[0m\x1b\[2[37]m\x1b\[24m\x1b\[J)|(?P<top>\[(?:[01]?;[01]?)?[Hf]|\[2J|c)"
+    rb"|(?P<up>\[(?P<rows>[0-9]{0,4})[AF]|M)|\[(?P<row>[0-9]{1,4})(?:;[0-9]{1,4})?H)" % _SWITCHES
 )
+FULL_SCREEN_LANDMARK = re.compile(rb"\x1b(?:%s)" % _SWITCHES)
 LONGEST_LANDMARK = 32
 ALTERNATE_SCREEN = {b"47", b"1047", b"1049"}
 
@@ -29,6 +31,9 @@ _HINTS = {
     b"`": re.compile(rb"`[`\x1b\x0f]"),
     b"~": re.compile(rb"~[~\x1b\x0f]"),
 }
+# Letters go to lower case, and every control byte that could make what follows it start its line goes to CR.
+_CONTROLS = bytes({*range(0x20), 0x7F} - set(b"\n\x1b"))
+_FOLDED = bytes.maketrans(b"TOCMD" + _CONTROLS, b"tocmd" + b"\r" * len(_CONTROLS))
 
 
 def with_signs_marked(data: bytes) -> bytes:
@@ -57,3 +62,16 @@ def may_matter(raw: bytes) -> bool:
     if (b"`" in raw and b"```" in raw) or (b"~" in raw and b"~~~" in raw):
         return True
     return b":" in raw and (b"to:" in (lower := raw.lower()) or b"cmd:" in lower)
+
+
+def lines_that_matter(raw: bytes, may_hold_input: Callable[[], bool]) -> set[int]:
+    """The numbers of the lines to read in a flood. A keyword within a line counts only if the line may be input."""
+    folded = b"\n" + unstyled(raw).translate(_FOLDED, delete=b" ")
+    words = [word for word in (b"to:", b"cmd:") if word in folded]
+    if words and b"\x1b" not in folded and not may_hold_input():
+        words = [start + word for start in (b"\n", b"\r") for word in words]
+    numbers, number, position = set(), -1, 0
+    for end in sorted(found.end() for word in (*words, b"```", b"~~~") for found in re.finditer(word, folded)):
+        number, position = number + folded.count(b"\n", position, end), end
+        numbers.add(number)
+    return numbers

@@ -1,15 +1,14 @@
 """Reads a pane's output: worker blocks, prompts, and lines that were input. Any chunking gives the same blocks."""
 
 import re
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from tamq_hooks.protocol import landmarks
 from tamq_hooks.protocol.address import addressed, is_routable
 from tamq_hooks.protocol.blocks import Block, BlockEvent, Close, Collector, Opened
 from tamq_hooks.protocol.canvas import Line
-from tamq_hooks.protocol.editing import Editing
-from tamq_hooks.protocol.landmarks import ALTERNATE_SCREEN, LANDMARK, LONGEST_LANDMARK, may_matter
+from tamq_hooks.protocol.editing import FLOOD, Editing
+from tamq_hooks.protocol.landmarks import ALTERNATE_SCREEN, FULL_SCREEN_LANDMARK, LANDMARK, LONGEST_LANDMARK, may_matter
 from tamq_hooks.protocol.prompts import Typed
 from tamq_hooks.protocol.redraws import Redraws
 from tamq_hooks.protocol.text import line_text, unstyled
@@ -31,12 +30,15 @@ class Unended(NamedTuple):
 
 Event = BlockEvent | Entered | Returned | Unended
 
-# Asked about a line that may have been input: (the address on it, whether a line editor just finished it).
-Judge = Callable[[Typed | None, bool], bool]
 
+class Judge(Protocol):
+    """Tells the echo of input from output."""
 
-def nothing_is_input(typed: Typed | None, finished: bool) -> bool:
-    return False
+    def expects_input(self) -> bool:
+        """False if no line that has been read so far can be input."""
+
+    def is_input(self, typed: Typed | None, finished: bool) -> bool:
+        """`typed` is the address on a line, and `finished` whether a line editor has just ended that line."""
 
 
 class Stream:
@@ -56,14 +58,14 @@ class Stream:
         self._tentative: list[Event] = []  # the start of a block at a prompt, which may prove to be typing
         self._echoes: list[str] = []
         self._events: list[Event] = []
-        self._judge: Judge = nothing_is_input
+        self._judge: Judge | None = None  # only during a feed, since a checkpoint cannot hold it
 
-    def feed(self, data: bytes, now: float = 0, judge: Judge = nothing_is_input) -> list[Event]:
+    def feed(self, data: bytes, now: float = 0, judge: Judge | None = None) -> list[Event]:
         self._judge = judge
         self._redraws.output_at(now)
         data = landmarks.with_signs_marked(self._tail + data)
         position = 0
-        for landmark in LANDMARK.finditer(data):
+        while landmark := (FULL_SCREEN_LANDMARK if self.full_screen else LANDMARK).search(data, position):
             self._text(data[position : landmark.start()])
             self._landmark(landmark)
             position = landmark.end()
@@ -113,7 +115,7 @@ class Stream:
         self._echoes = [*self._echoes[-3:], (addressed(line) or "").strip()]
 
     def _take_events(self) -> list[Event]:
-        events, self._events, self._judge = self._events, [], nothing_is_input
+        events, self._events, self._judge = self._events, [], None
         return events
 
     def _text(self, data: bytes) -> None:
@@ -122,13 +124,12 @@ class Stream:
         whole, newline, rest = data.rpartition(b"\n")
         if newline:
             whole, self._head = self._head + whole, b""
-            if self.collector.lines or self.editing.wants_lines(len(whole)) or may_matter(whole):
+            if not (self.collector.lines or self.editing.wants_lines(len(whole)) or may_matter(whole)):
+                self._pass_over(whole)
+            elif len(whole) < FLOOD or self.editing.active or self.editing.at_unmarked_prompt:
                 self._lines(whole, data)
             else:
-                self._redraws.line += whole.count(b"\n") + 1
-                self.last_line = whole.rpartition(b"\n")[2][-1000:]
-                self.editing.interrupted()
-                self.editing.line_ended()
+                self._flood(whole)
         self.editing.drew(rest)
         self._head += rest
         if len(self._head) > 4 * self.collector.longest_text:
@@ -145,6 +146,22 @@ class Stream:
             self.last_line = raw[-1000:]
             self.editing.line_ended()
 
+    def _flood(self, whole: bytes) -> None:
+        first = self._redraws.line
+        wanted = landmarks.lines_that_matter(whole, lambda: bool(self._judge and self._judge.expects_input()))
+        for number, raw in enumerate(whole.split(b"\n")):
+            if number in wanted or self.collector.lines:
+                self._redraws.line = first + number
+                self._line(line_text(raw), raw)
+        self._redraws.line = first
+        self._pass_over(whole)
+
+    def _pass_over(self, whole: bytes) -> None:
+        self._redraws.line += whole.count(b"\n") + 1
+        self.last_line = whole.rpartition(b"\n")[2][-1000:]
+        self.editing.interrupted()
+        self.editing.line_ended()
+
     def _shortened(self, raw: bytes) -> bytes:
         """An endless line keeps only what has not been written over, and of that enough to be too long."""
         raw = unstyled(raw)
@@ -153,7 +170,7 @@ class Stream:
     def _line(self, text: str, raw: bytes) -> None:
         if may_matter(raw):
             typed = self.editing.typed(Line(text, len(text)))
-            if typed and self._judge(typed, False):
+            if typed and self._judge and self._judge.is_input(typed, False):
                 self._entered(typed.text)
                 return
         if self.editing.at_unmarked_prompt:
@@ -181,6 +198,9 @@ class Stream:
                 self._edit_ended()
 
     def _landmark(self, landmark: re.Match[bytes]) -> None:
+        if landmark.lastgroup in ("top", "up", "row"):
+            self._cursor_jumped(landmark)
+            return
         modes, on = set((landmark["modes"] or b"").split(b";")), landmark["switch"] == b"h"
         if modes & ALTERNATE_SCREEN:
             self.full_screen, self._head = on, b""
@@ -197,10 +217,8 @@ class Stream:
             self._edit_ended()
         elif b"2004" in modes and self.editing.active:
             self.editing.rested(self._head, b"", exactly=True)
-        elif b"2004" in modes or landmark["mark"] or landmark["zsh"]:
-            self._prompt_starts(marked_by_sign=b"2004" not in modes, redrawn=bool(landmark["zsh"]))
-        elif landmark["top"] or landmark["up"] or landmark["row"]:
-            self._cursor_jumped(landmark)
+        elif b"2004" in modes or landmark.lastgroup in ("mark", "zsh"):
+            self._prompt_starts(marked_by_sign=b"2004" not in modes, redrawn=landmark.lastgroup == "zsh")
 
     def _prompt_starts(self, marked_by_sign: bool, redrawn: bool) -> None:
         text = line_text(self._head)
@@ -215,7 +233,7 @@ class Stream:
             typed = self.editing.typed(line)
             if len(self.collector.lines) == 1 and line.text.endswith(self.collector.lines[0].rstrip()):
                 self._abandon_tentative()
-            if self._judge(typed, True) and typed:
+            if self._judge and self._judge.is_input(typed, True) and typed:
                 self._entered(typed.text)
             self.editing.stop(line.text)
             self._head = b""

@@ -1,6 +1,7 @@
 """The stream parser, with no terminal: bytes in, blocks out."""
 
 import pickle
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -65,6 +66,22 @@ def test_whole_and_byte_by_byte(data, expected):
     assert blocks(*(data[n : n + 1] for n in range(len(data)))) == expected
 
 
+NOISE = printed("ts=1 proto:tcp sent to: 10.0.0.1:80\n" * 100)
+
+
+@pytest.mark.parametrize(("data", "expected"), CASES.values(), ids=CASES)
+def test_in_the_middle_of_a_flood(data, expected):
+    assert blocks(NOISE + data) == expected
+
+
+@pytest.mark.parametrize(("expected", "asked"), [(False, []), (True, ["To:b: fed"])])
+def test_a_flood_is_searched_for_input_only_when_some_is_expected(expected, asked):
+    seen = []
+    judge = SimpleNamespace(expects_input=lambda: expected, is_input=lambda typed, _: not seen.append(typed.text))
+    found = Stream(1000).feed(printed("compiling\n" * 500 + ">>> To:b: fed\n"), judge=judge)
+    assert seen == asked == [event.text for event in found]
+
+
 def test_a_command_in_output_is_only_noted():
     assert events(printed("Cmd: mode=trigger\n")) == [InertCommand()]
 
@@ -86,7 +103,7 @@ LINE = st.text(st.characters(exclude_categories=("Cc", "Cs")), min_size=1).filte
 PIECES = [
     *(b"To:b: ", b"to:a:x", b"Cmd: resume", b"word", b" ", b"\r\n", b"\r\n\r\n", b"\r", b"\b", b"```", b"\xff"),
     *("日本🙂".encode(), b"\x1b[31m", b"\x1b[0m", b"\x1b[K", b"\x1b[H", b"\x1b[2A", b"\x1b]0;title\x07", EXIT_MARK),
-    *(b"\x1b[?1049h", b"\x1b[?1049l", BASH_PROMPT + BASH_RUNS),
+    *(b"\x1b[?1049h", b"\x1b[?1049l", BASH_PROMPT + BASH_RUNS, NOISE),
 ]
 
 
