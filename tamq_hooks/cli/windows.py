@@ -80,8 +80,7 @@ def pane(args: Args) -> None:
     store = Store()
     if args.side:
         join.beside(store, tmux, repos.resolve([args.repo])[0], args.command or "")
-    settings = settings_file.load(store.root)
-    wishes = enrol.Wishes(args.command or "", args.mode or settings.mode, args.policy or settings.policy)
+    wishes = enrol.Wishes(args.command, args.mode, args.policy).for_new_window(settings_file.load(store.root))
     join.join(store, tmux, repos.resolve([args.repo])[0], wishes)
 
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from tamq_hooks.protocol.address import is_routable
 from tamq_hooks.protocol.canvas import Canvas, Line
 
-_SIGNS = r"[$#%>❯➜λ»›→]"
+SIGNS = "$#%>❯➜λ»›→"  # what a prompt ends with
+_SIGNS = f"[{SIGNS}]"
 _KEYWORD = re.compile(rf"(?:^|(?<=\s)|(?<={_SIGNS}))(?:to|cmd):", re.IGNORECASE)
 _QUESTION = (
     r"(?i)\by(?:es)?\)?\W{0,2}[/|,]\W{0,2}n(?:\)?o)?\b|\?\s*(?:[\[(].*[\])])?[\s:>]*$"

@@ -10,6 +10,7 @@ from tamq_hooks.session import programs, status_bar
 from tamq_hooks.session.repos import Repo
 from tamq_hooks.store.endpoint import Endpoint
 from tamq_hooks.store.paths import bundled, folder_name
+from tamq_hooks.store.settings import Settings
 from tamq_hooks.store.store import Store
 from tamq_hooks.terminal import wiring
 from tamq_hooks.terminal.tmux import Command, Tmux, literal
@@ -28,6 +29,9 @@ class Wishes(NamedTuple):
     command: str | None = None
     mode: str | None = None
     policy: str | None = None
+
+    def for_new_window(self, settings: Settings) -> "Wishes":
+        return Wishes(self.command or "", self.mode or settings.mode, self.policy or settings.policy)
 
 
 def options(store: Store, tmux: Tmux, pane: str, repo: str, wishes: Wishes) -> list[Command]:
@@ -69,7 +73,7 @@ def prepare_server(tmux: Tmux) -> None:
 
 
 def is_watching(endpoint: Endpoint, server: int, pane: str) -> bool:
-    return endpoint.is_watched() and (endpoint.report().server, endpoint.report().pane) == (server, pane)
+    return endpoint.is_watched() and (report := endpoint.report()).server == server and report.pane == pane
 
 
 def check_not_watched_elsewhere(store: Store, repo: str, server: int, pane: str | None) -> None:

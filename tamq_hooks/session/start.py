@@ -24,7 +24,7 @@ _LOCK_SECONDS = 120
 def start(store: Store, tmux: Tmux, repos: list[Repo], wishes: Wishes, settings: Settings) -> tuple[str, list[str]]:
     """Returns, once all are watched, the first repo's pane and what the user should be told."""
     programs.put_tamq_on_path(store)
-    for_new = Wishes(wishes.command or "", wishes.mode or settings.mode, wishes.policy or settings.policy)
+    for_new = wishes.for_new_window(settings)
     with one_at_a_time(store):
         existing, server = panes.managed(tmux), _server(tmux)
         for slug, _ in repos:
@@ -32,14 +32,14 @@ def start(store: Store, tmux: Tmux, repos: list[Repo], wishes: Wishes, settings:
         restored = _restored(tmux, [repo for repo in repos if repo.slug not in existing])
         new = [repo for repo in repos if repo.slug not in existing and repo.slug not in restored]
         made = _open_windows(store, tmux, new, for_new) if new else {}
-        server, shell = _server(tmux), enrol.users_shell(tmux)
+        server = _server(tmux)
         commands: list[Command] = []
         for slug, pane in restored.items():
             commands += [*enrol.options(store, tmux, pane, slug, for_new), enrol.pipe(pane)]
         kept = {repo: existing[repo.slug] for repo in repos if repo.slug in existing}
         _apply_flags(store, tmux, list(kept.values()), wishes)
         for repo, old in kept.items():
-            commands += _mending(store, tmux, server, repo, old, wishes.command, shell)
+            commands += _mending(store, tmux, server, repo, old, wishes.command)
         tmux.source(commands)
         enrol.prepare_server(tmux)
         every = {repo.slug: made.get(repo) or restored.get(repo.slug) or kept[repo].id for repo in repos}
@@ -105,17 +105,15 @@ def _apply_flags(store: Store, tmux: Tmux, targets: list[Pane], wishes: Wishes) 
             control.change_and_wait(store, tmux, targets, setting, value)
 
 
-def _mending(
-    store: Store, tmux: Tmux, server: int, repo: Repo, pane: Pane, command: str | None, shell: list[str]
-) -> list[Command]:
+def _mending(store: Store, tmux: Tmux, server: int, repo: Repo, pane: Pane, command: str | None) -> list[Command]:
     commands: list[Command] = []
     if pane.dead:
         command = command or tmux.read(["show-options", "-pqv", "-t", pane.id, "@tamq_command"])
-        commands += enrol.options(store, tmux, pane.id, repo.slug, Wishes(command))
-        commands.append(enrol.respawn(store, pane.id, repo, command, shell))
+        commands.append(enrol.respawn(store, pane.id, repo, command, enrol.users_shell(tmux)))
     if not enrol.is_watching(store.endpoint(repo.slug), server, pane.id):
-        commands += [*enrol.options(store, tmux, pane.id, repo.slug, Wishes()), enrol.pipe(pane.id)]
-    return commands
+        commands.append(enrol.pipe(pane.id))
+    wishes = Wishes(command if pane.dead else None)
+    return [*enrol.options(store, tmux, pane.id, repo.slug, wishes), *commands] if commands else []
 
 
 def _restored(tmux: Tmux, repos: list[Repo]) -> dict[str, str]:

@@ -7,6 +7,7 @@ finds in an option of the pane, so they do nothing in other panes and hold no pa
 import os
 import re
 
+from tamq_hooks.protocol.prompts import SIGNS
 from tamq_hooks.terminal.tmux import Command, Tmux, script
 
 BETWEEN_KEYS, BETWEEN_CALLS = "␟", "␞"
@@ -45,13 +46,18 @@ def _unset(*names: str) -> list[Command]:
     return [["set-option", "-pu", name] for name in names]
 
 
+def _as_pattern(char: str) -> str:
+    # A server in the C locale would take a wide character in brackets for several.
+    return f"[{char.replace('#', '##')}]" if char.isascii() else char
+
+
 # An agent's input is read from its transcript, and a full-screen program's is not read at all.
 _TAKES_LINES = _all("#{@tamq_enter}", _not(_any("#{@tamq_agent}", "#{alternate_on}", "#{pane_in_mode}")))
 _ON_SCREEN = """#{C/ri:(^|[^[:alnum:]'"])(to: ?[^:]+:|cmd:)}"""
 _SCROLLED_OFF = _all("#{@tamq_row}", "#{e|>=:#{history_size},#{@tamq_row}}")  # the line's first colon has
 _IN_SIGHT = _any("#{@tamq_seen}", _ON_SCREEN)
 _CURSOR = "#{cursor_x}x#{cursor_y}x#{history_size}"
-_AFTER_PROMPT_SIGN = "#{C/r:^.{#{e|-:#{cursor_x},2}#}([$##%>]|❯|➜|λ|»|›|→)( |$)}"
+_AFTER_PROMPT_SIGN = "#{C/r:^.{#{e|-:#{cursor_x},2}#}(" + "|".join(map(_as_pattern, SIGNS)) + ")( |$)}"
 _NOTE_ROW = ["set-option", "-poqF", "@tamq_row", "#{e|+:#{history_size},#{e|+:#{cursor_y},1}}"]
 # Changing an option redraws every client, so one that is not set is left alone.
 _FORGET = _if(_any("#{@tamq_row}", "#{@tamq_seen}"), script(*_unset("@tamq_colon", "@tamq_row", "@tamq_seen")))

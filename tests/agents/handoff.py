@@ -7,6 +7,7 @@ The floor is the time from a bare paste and submit in the same idle agent to its
 
 import argparse
 import json
+import os
 import time
 
 from tamq_hooks.agents.base import Showing
@@ -17,18 +18,33 @@ from tests.support.world import World, until
 
 WARM_UP = 2  # an agent's first prompts load its tools
 REST = 0.7  # seconds for an agent to finish what follows a turn, so that each round starts on an idle machine
+TRANSCRIPTS = {"codex": ".codex/sessions/*/*/*/*.jsonl", "claude": ".claude/projects/*/*.jsonl"}
 GAP = {"gemini": 0.05}  # between paste and Enter: what the agent needs in order not to take Enter for a new line
 
 
-def measure(agent_name, rounds):
-    """TAMQ's delays and the floor's, in seconds, taken in turns."""
+def measure(agent_name, rounds, padding=0):
+    """TAMQ's delays and the floor's, in seconds, taken in turns. `padding` is bytes added to each transcript first."""
     with World() as world, MockModel() as model:
         try:
             sender, receiver = _start_two(world, model, agent_name)
-            pairs = [(_handoff(sender, receiver, n), _floor(receiver, n)) for n in range(WARM_UP + rounds)]
+            pairs = []
+            for number in range(WARM_UP + rounds):
+                pairs.append((_handoff(sender, receiver, number), _floor(receiver, number)))
+                if padding and not number:
+                    _pad(world.home.glob(TRANSCRIPTS[agent_name]), padding)
         finally:
             real.end_daemons(world)
     return [tamq for tamq, _ in pairs[WARM_UP:]], [floor for _, floor in pairs[WARM_UP:]]
+
+
+def _pad(transcripts, size):
+    first, second = transcripts
+    record = {"type": "padding", "timestamp": "2020-01-01T00:00:00.000Z", "text": "a tool's output " * 100}
+    line = json.dumps(record) + "\n"
+    for path in (first, second):
+        with path.open("a") as file:
+            file.writelines([line] * (size // len(line)))
+    os.sync()
 
 
 def _start_two(world, model, name):

@@ -3,7 +3,7 @@ import platform
 import subprocess
 import sys
 
-from tests.bench import commands, delays, handoffs, overhead, rates
+from tests.bench import commands, delays, growth, handoffs, overhead, rates
 from tests.support.world import TMUX
 
 GROUPS = {
@@ -14,11 +14,13 @@ GROUPS = {
     "send": commands.send,
     "rate": rates.eight_senders,
     "history": commands.with_history,
-    "flood": rates.flood,
+    "flood": rates.floods,
     "keys": overhead.keys,
     "idle": overhead.idle,
     "start": overhead.start,
     "others": commands.others,
+    "growth": growth.bodies_and_backlogs,
+    "transcripts": handoffs.long_transcripts,
 }
 
 if unknown := set(sys.argv[1:]) - set(GROUPS):

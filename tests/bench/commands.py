@@ -8,6 +8,7 @@ import sys
 from contextlib import contextmanager
 from functools import partial
 
+from tamq_hooks.delivery import lifecycle
 from tamq_hooks.delivery.accept import new_id
 from tamq_hooks.protocol.message import State
 from tests.bench.measuring import compared, in_turns, living_in, now, read_until, timed, unlimited_world
@@ -47,6 +48,8 @@ def run(world, command, body="hello"):
         sent = post.send(body)
         if "DONE" in command:
             post.read("b")
+        if command.startswith("retry"):
+            post.apply(lifecycle.cancel, sent)
         if command.startswith("ask"):
             question = post.send(body, key=sent, question_id=new_id())
             post.send(f"yes {question}", sender="b", to="a")
@@ -63,19 +66,25 @@ def with_history():
 
 OTHERS = (
     *("send -", "send --key ID -", "send --ttl 10m --urgent -", "send 'To:@team: hello'", "reply --from b ID yes"),
-    *("ask --key ID -", "wait DONE", "ack DONE", "cancel ID", "purge ID", "inbox --repo b", "status", "guide"),
+    *("ask --key ID -", "wait DONE", "ack DONE", "cancel ID", "retry ID", "purge ID", "purge --older-than 30d"),
+    *("inbox --repo b", "status", "history --json", "capture --format jsonl", "guide", "completion bash", "plugin"),
 )
+WITH_A_WINDOW = ("--detach c", "mode output", "policy terminal-write", "resume", "doctor")
 
 
 def others():
     """Large is 100,000 messages stored, 500 repos, 5,000 messages waiting, and a body of 64 KiB."""
     with stocked(100) as small, stocked(100_000, repos=500, waiting=5000) as large:
-        for command in OTHERS:
+
+        def row(command):
             big, little = in_turns(7, partial(run, large, command, LONG_BODY), partial(run, small, command))
-            yield compared(f"`{command.replace('DONE', 'ID')}`, large", big, "small", little)
+            return compared(f"`{command.replace('DONE', 'ID')}`, large", big, "small", little)
+
+        yield from map(row, OTHERS)
         for work, measure in (("The popup's first picture", popup), ("MCP `send`, one call", mcp_send)):
             big, little = in_turns(3, partial(measure, large, LONG_BODY), partial(measure, small, "hello"))
             yield compared(f"{work}, large", big, "small", little)
+        yield from map(row, WITH_A_WINDOW)
 
 
 def popup(world, body):

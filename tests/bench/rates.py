@@ -3,6 +3,7 @@
 import os
 import random
 import time
+from pathlib import Path
 
 from tests.bench.measuring import (
     alone,
@@ -51,9 +52,14 @@ def _rate(world):
         return delivered / (now() - start)
 
 
-def flood():
+def floods():
+    yield from _flood("a build log", _build_log())
+    yield from _flood("source code", b"".join(map(Path.read_bytes, sorted(Path(os.__file__).parent.glob("*.py")))))
+
+
+def _flood(kind, text):
     with unlimited_world() as world:
-        _write_log(world.root / "log")
+        (world.root / "log").write_bytes((text * (FLOOD_BYTES // len(text) + 1))[:FLOOD_BYTES])
         gates = {repo: (fifo(folder / "go"), fifo(folder / "done")) for repo, folder in world.repos.items()}
         world.start("a", "b", command=f"while read x <go; do cat {world.root}/log; echo >done; done")
         world.tmux("pipe-pane", "-t", world.pane("b"), "cat >/dev/null")
@@ -69,16 +75,15 @@ def flood():
         before = {name: process_field(pid, "status", "VmHWM") for name, pid in pids.items()}
         ours, theirs = in_turns(5, lambda: rate("a"), lambda: rate("b"))
         grown = {name: (process_field(pid, "status", "VmHWM") - before[name]) / 1024 for name, pid in pids.items()}
-    work = "100 MB through a watched pane"
+    work = f"100 MB of {kind} through a watched pane"
     yield compared(work, ours, "pipe to `cat`", theirs, at_least=0.9, unit=lambda rate: f"{rate / 1e6:.1f} MB/s")
     growth = ", ".join(f"{name} +{size:.1f} MiB" for name, size in grown.items())
     yield alone("Peak memory after five such floods", growth, "flat", max(grown.values()) < 8)
 
 
-def _write_log(path):
+def _build_log():
     """Something like a build's output: paths, colons, numbers and some colour."""
     pick = random.Random(7)
     words = "error: warning note into src/auth/token.rs:41:7 compiling to the 0x7ffe [==>] `cargo` ok 12ms".split()
     words.append("\x1b[32mpassed\x1b[0m")
-    text = "".join(" ".join(pick.choices(words, k=pick.randint(2, 14))) + "\n" for _ in range(20_000)).encode()
-    path.write_bytes((text * (FLOOD_BYTES // len(text) + 1))[:FLOOD_BYTES])
+    return "".join(" ".join(pick.choices(words, k=pick.randint(2, 14))) + "\n" for _ in range(20_000)).encode()

@@ -9,8 +9,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
+from tamq_hooks.store import files
 from tests.support.client import Client
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -68,9 +70,16 @@ class World:
             child.kill()
             child.communicate()
         self.tmux("kill-server", check=False)
+        self._let_watchers_end()
         crashes = "".join(log.read_text() for log in self.root.glob("**/run/repos/*/crash.log"))
         shutil.rmtree(self.root, ignore_errors=True)
         assert not crashes, f"a watcher crashed:\n{crashes}"
+
+    def _let_watchers_end(self):
+        """Or their last words would bring the folder back. A test may have left one stopped, so this gives up."""
+        locks = [str(lock) for lock in self.root.glob("**/run/repos/*/watcher.lock")]
+        with suppress(AssertionError, OSError):
+            until(lambda: not any(map(files.is_locked, locks)), patience=3)
 
     def __enter__(self):
         return self
