@@ -7,12 +7,12 @@ from tamq_hooks.protocol.text import unstyled
 
 EXIT_MARK = b"\x1bPtamq;exit\x1b\\"  # scripts/pane.sh prints it before and after the window's command
 _SWITCHES = rb"\[\?(?P<modes>[0-9;]{1,24})(?P<switch>[hl])|Ptamq;(?P<mark>exit|sign)\x1b\\"
-LANDMARK = re.compile(
+_LANDMARK = re.compile(
     rb"\x1b(?!\[[0-9;]*+[mK](?!\x1b\[2[37]m))"  # colours and erasures are by far the commonest, so they go first
     rb"(?:%s|(?P<zsh>\[0m\x1b\[2[37]m\x1b\[24m\x1b\[J)|(?P<top>\[(?:[01]?;[01]?)?[Hf]|\[2J|c)"
     rb"|(?P<up>\[(?P<rows>[0-9]{0,4})[AF]|M)|\[(?P<row>[0-9]{1,4})(?:;[0-9]{1,4})?H)" % _SWITCHES
 )
-FULL_SCREEN_LANDMARK = re.compile(rb"\x1b(?:%s)" % _SWITCHES)
+_FULL_SCREEN_LANDMARK = re.compile(rb"\x1b(?:%s)" % _SWITCHES)
 LONGEST_LANDMARK = 32
 ALTERNATE_SCREEN = {b"47", b"1047", b"1049"}
 
@@ -24,16 +24,26 @@ _SIGN_MARK = b"\x1bPtamq;sign\x1b\\"
 # Line editors move the cursor, start rows with CR and show pastes inverse. Workers do none of that.
 _STANDOUT = re.compile(rb"\x1b\[[37]m")  # 3 where TERM is screen
 _PLAIN = re.compile(rb"(?:\r?\x1b\[[02]?K)?[^\x00-\x08\x0b-\x1f]*(\r{0,2})")
-# The colon of To: or Cmd:, and the start of a fence. A style, which ends in m, B or SI, may follow any letter.
-# Each pattern starts with one fixed byte, which is what makes a search quick.
+# Each of these patterns starts with one fixed byte, which is what makes a search quick.
+_KEYWORD = re.compile(rb":(?<=[oOdD]:)(?:(?<=[tT][oO]:)|(?<=[cC][mM][dD]:))")
+# The same, but not in a word or right after one, where it cannot start its line.
+_LEADING_KEYWORD = re.compile(
+    rb":(?<=[oOdD]:)(?:(?<=[tT][oO]:)(?<!W...)(?<!W ...)|(?<=[cC][mM][dD]:)(?<!W....)(?<!W ....))".replace(
+        b"W", rb"[!-~\x80-\xff]"
+    )
+)
+_FENCES = {b"`": re.compile(b"```"), b"~": re.compile(b"~~~")}
+# What is left of those in styled text. A style, which ends in m, B or SI, may follow any letter.
 _HINTS = {
     b":": re.compile(rb":(?<=[oOdDmB\x0f]:)(?:(?<=[tTmB\x0f][oO]:)|(?<=[mMB\x0f][dD]:)|(?<=[mB\x0f]:))"),
     b"`": re.compile(rb"`[`\x1b\x0f]"),
     b"~": re.compile(rb"~[~\x1b\x0f]"),
 }
-# Letters go to lower case, and every control byte that could make what follows it start its line goes to CR.
-_CONTROLS = bytes({*range(0x20), 0x7F} - set(b"\n\x1b"))
-_FOLDED = bytes.maketrans(b"TOCMD" + _CONTROLS, b"tocmd" + b"\r" * len(_CONTROLS))
+
+
+def next_in(data: bytes, position: int, full_screen: bool) -> re.Match[bytes] | None:
+    start = data.find(b"\x1b", position)  # many times quicker than the pattern's own search
+    return None if start < 0 else (_FULL_SCREEN_LANDMARK if full_screen else _LANDMARK).search(data, start)
 
 
 def with_signs_marked(data: bytes) -> bytes:
@@ -55,23 +65,28 @@ def is_a_workers_line(raw: bytes, in_shell: bool) -> bool:
 
 
 def may_matter(raw: bytes) -> bool:
-    """False for nearly all output, and quickly: this is all that a flood costs."""
-    if not any(sign in raw and hint.search(raw) for sign, hint in _HINTS.items()):
-        return False
-    raw = unstyled(raw)
-    if (b"`" in raw and b"```" in raw) or (b"~" in raw and b"~~~" in raw):
-        return True
-    return b":" in raw and (b"to:" in (lower := raw.lower()) or b"cmd:" in lower)
+    """Whether these lines hold a keyword or a fence."""
+    plain = _worth_searching(raw)
+    return bool(_KEYWORD.search(plain)) or _holds_any(plain, _FENCES)
 
 
 def lines_that_matter(raw: bytes, may_hold_input: Callable[[], bool]) -> set[int]:
     """The numbers of the lines to read in a flood. A keyword within a line counts only if the line may be input."""
-    folded = b"\n" + unstyled(raw).translate(_FOLDED, delete=b" ")
-    words = [word for word in (b"to:", b"cmd:") if word in folded]
-    if words and b"\x1b" not in folded and not may_hold_input():
-        words = [start + word for start in (b"\n", b"\r") for word in words]
-    numbers, number, position = set(), -1, 0
-    for end in sorted(found.end() for word in (*words, b"```", b"~~~") for found in re.finditer(word, folded)):
-        number, position = number + folded.count(b"\n", position, end), end
+    plain = _worth_searching(raw)
+    patterns = [fence for sign, fence in _FENCES.items() if sign in plain]
+    if b":" in plain and _KEYWORD.search(plain):
+        patterns.append(_KEYWORD if b"\x1b" in plain or may_hold_input() else _LEADING_KEYWORD)
+    numbers, number, position = set(), 0, 0
+    for start in sorted(found.start() for pattern in patterns for found in pattern.finditer(plain)):
+        number, position = number + plain.count(b"\n", position, start), start
         numbers.add(number)
     return numbers
+
+
+def _worth_searching(raw: bytes) -> bytes:
+    """The text without its styles, or nothing. Taking them out is slow, and seldom needed."""
+    return b"" if b"\x1b" in raw and not _holds_any(raw, _HINTS) else unstyled(raw)
+
+
+def _holds_any(data: bytes, patterns: dict[bytes, re.Pattern[bytes]]) -> bool:
+    return any(sign in data and pattern.search(data) for sign, pattern in patterns.items())

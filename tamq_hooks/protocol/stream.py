@@ -8,7 +8,7 @@ from tamq_hooks.protocol.address import addressed, is_routable
 from tamq_hooks.protocol.blocks import Block, BlockEvent, Close, Collector, Opened
 from tamq_hooks.protocol.canvas import Line
 from tamq_hooks.protocol.editing import FLOOD, Editing
-from tamq_hooks.protocol.landmarks import ALTERNATE_SCREEN, FULL_SCREEN_LANDMARK, LANDMARK, LONGEST_LANDMARK, may_matter
+from tamq_hooks.protocol.landmarks import ALTERNATE_SCREEN, LONGEST_LANDMARK, may_matter
 from tamq_hooks.protocol.prompts import Typed
 from tamq_hooks.protocol.redraws import Redraws
 from tamq_hooks.protocol.text import line_text, unstyled
@@ -65,7 +65,7 @@ class Stream:
         self._redraws.output_at(now)
         data = landmarks.with_signs_marked(self._tail + data)
         position = 0
-        while landmark := (FULL_SCREEN_LANDMARK if self.full_screen else LANDMARK).search(data, position):
+        while landmark := landmarks.next_in(data, position, self.full_screen):
             self._text(data[position : landmark.start()])
             self._landmark(landmark)
             position = landmark.end()
@@ -124,12 +124,12 @@ class Stream:
         whole, newline, rest = data.rpartition(b"\n")
         if newline:
             whole, self._head = self._head + whole, b""
-            if not (self.collector.lines or self.editing.wants_lines(len(whole)) or may_matter(whole)):
-                self._pass_over(whole)
-            elif len(whole) < FLOOD or self.editing.active or self.editing.at_unmarked_prompt:
+            if len(whole) >= FLOOD and not (self.editing.active or self.editing.at_unmarked_prompt):
+                self._flood(whole)
+            elif self.collector.lines or self.editing.wants_lines(len(whole)) or may_matter(whole):
                 self._lines(whole, data)
             else:
-                self._flood(whole)
+                self._pass_over(whole)
         self.editing.drew(rest)
         self._head += rest
         if len(self._head) > 4 * self.collector.longest_text:
@@ -149,7 +149,7 @@ class Stream:
     def _flood(self, whole: bytes) -> None:
         first = self._redraws.line
         wanted = landmarks.lines_that_matter(whole, lambda: bool(self._judge and self._judge.expects_input()))
-        for number, raw in enumerate(whole.split(b"\n")):
+        for number, raw in enumerate(whole.split(b"\n") if wanted or self.collector.lines else ()):
             if number in wanted or self.collector.lines:
                 self._redraws.line = first + number
                 self._line(line_text(raw), raw)
