@@ -6,11 +6,12 @@ The after-send-keys hook keeps the keys in a pane option, and starts a process t
 import re
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from tamq_hooks.pane.watched import WatchedPane
 from tamq_hooks.protocol.prompts import Typed
 from tamq_hooks.terminal import process
-from tamq_hooks.terminal.tmux import as_stored
+from tamq_hooks.terminal.tmux import TmuxError, as_stored
 from tamq_hooks.terminal.wiring import BETWEEN_CALLS, BETWEEN_KEYS, ENTER_KEYS
 
 _ENTER_SECONDS = 5  # an Enter that no line has claimed by then went to something else
@@ -55,7 +56,8 @@ class Scripted:
     def expects_input(self, look_for_hook: bool = True) -> bool:
         # The hook's process exists before the echo does, and its poke is there before it ends.
         if (look_for_hook and self._server_has_forked()) | self._was_poked():
-            self.fetch()
+            with suppress(TmuxError, OSError):  # or the rest of the output that is being read would be lost
+                self.fetch()
         self._fed.enters = [at for at in self._fed.enters if time.monotonic() - at < _ENTER_SECONDS]
         return bool(self._fed.enters)
 

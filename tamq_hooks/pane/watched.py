@@ -4,7 +4,7 @@ import re
 import select
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from tamq_hooks.pane.memory import Memory
 from tamq_hooks.pane.occupant import Kind, Occupant, identify
@@ -15,6 +15,7 @@ from tamq_hooks.protocol.text import line_text
 from tamq_hooks.terminal import process, unbroken
 from tamq_hooks.terminal.journal import Journal
 from tamq_hooks.terminal.pane import PaneControl
+from tamq_hooks.terminal.tmux import TmuxError
 from tamq_hooks.terminal.tty import Tty
 
 PIPE = 0  # pipe-pane gives the pane's output on standard input
@@ -52,7 +53,8 @@ class WatchedPane:
     def occupant(self) -> Occupant:
         occupant = self._identify()
         if occupant.kind is Kind.NOTHING:  # a respawned pane has a new process and a new terminal
-            self.control.refresh()
+            with suppress(TmuxError, OSError):  # one that has closed may have left last words, yet to be sent
+                self.control.refresh()
             occupant = self._identify()
         self.stream.saw_shell(occupant.kind is Kind.SHELL)
         return occupant

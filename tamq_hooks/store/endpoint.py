@@ -100,7 +100,8 @@ class Endpoint:
         return 0, 0
 
     def end_chain(self) -> None:
-        files.remove(f"{self.folder}/chain")
+        with suppress(OSError):  # a read-only disk must not keep what the operator said from being looked at
+            files.remove(f"{self.folder}/chain")
 
     def resumed_through(self) -> int:
         """Messages up to this `seq` are past the loop breaker."""

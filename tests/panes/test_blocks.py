@@ -2,9 +2,11 @@
 
 import os
 import random
+import signal
 
 import pytest
 
+from tests.lifecycle import live
 from tests.panes.shells import finish, wait_prompt
 from tests.support.world import program
 
@@ -134,6 +136,22 @@ def test_a_block_is_sent_when_its_worker_is_killed_with_the_pane(world):
     world.until(lambda: len(world.events("block.started")) == 2)
     world.tmux("kill-pane", "-t", world.pane("a"))
     assert [(message["from"], message["body"]) for message in world.wait_messages(1)] == [("a", "unfinished")]
+
+
+@pytest.mark.parametrize("end", ["kill-pane", "kill-server"])
+@pytest.mark.parametrize("before", ["", "noise\n" * 1000], ids=["alone", "in a flood"])
+def test_last_words_are_sent_though_the_pane_is_gone_when_they_are_read(pair, before, end):
+    watcher = live.watcher(pair, "a")
+    os.kill(watcher, signal.SIGSTOP)
+    try:
+        pair.tmux("run-shell", "-b", "sleep 1")  # a new child of the server makes the watcher ask tmux about input
+        print_file(pair, f"{before}To:b: one\n\nTo:b: two\n\nthe end\n")
+        pair.wait_screen("a", "the end")
+        pair.tmux(end, *(["-t", pair.pane("a")] if end == "kill-pane" else []))
+    finally:
+        os.kill(watcher, signal.SIGCONT)
+    pair.until(lambda: not live.is_running(watcher))
+    assert pair.bodies() == ["one", "two"]
 
 
 def test_a_background_job_sends_while_the_shell_prompts(world, shell):
