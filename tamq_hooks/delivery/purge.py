@@ -22,6 +22,8 @@ def purge_older_than(history: History, seconds: float) -> int:
 
 def _purge(history: History, condition: str, values: list[str]) -> int:
     store = history.store
+    # A damaged line must be made good from the message's file while that is still there.
+    history.check_lines(f"NOT purged AND {condition}", values)
     with store.change() as change:
         for repo in store.repos_with_mail():
             repair.repair(change, history, repo)

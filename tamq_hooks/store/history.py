@@ -12,6 +12,15 @@ from tamq_hooks.store.index import Index
 
 _COLUMNS = "seq, offset, id, recipient, state, attempts, due, reason, confirmed"
 _EVERYTHING = -1
+_AMONG = "id IN (SELECT value FROM json_each(?))"
+_THREAD = """
+WITH RECURSIVE
+    earlier(id) AS (SELECT ? UNION SELECT reply_to FROM earlier JOIN messages USING (id)),
+    members(seq, id, recipient) AS (
+        SELECT seq, id, recipient FROM messages WHERE id IN earlier
+        UNION SELECT reply.seq, reply.id, reply.recipient FROM members JOIN messages reply ON reply_to = members.id)
+SELECT id, recipient FROM members ORDER BY seq
+"""
 
 
 class History(Index):
@@ -24,6 +33,17 @@ class History(Index):
 
     def get(self, message_id: str) -> Message | None:
         return next(iter(self.where("id = ?", [message_id])), None)
+
+    def with_ids(self, message_ids: Sequence[str]) -> list[Message]:
+        """These messages, in the order given."""
+        found = {message.id: message for message in self.where(_AMONG, [json.dumps(message_ids)])}
+        return [found[message_id] for message_id in message_ids if message_id in found]
+
+    def check_lines(self, condition: str, values: Sequence[object]) -> None:
+        """Have the index built anew if the line of any such message has been damaged since it was indexed."""
+        rows = self.query(f"SELECT offset FROM messages WHERE {condition}", values)
+        if not all(ledger.events_at(self.store.ledger, (offset for (offset,) in rows))):
+            self.distrust()
 
     def find(self, prefix: str) -> Message:
         """The message with this id, or the only one whose id starts so."""
@@ -55,10 +75,11 @@ class History(Index):
         text = text.casefold()
         found: list[Message] = []
         for line in ledger.lines_holding(self.store.ledger, json.dumps(text, ensure_ascii=False)[1:-1]):
-            if b'"event":"message.accepted"' in line and (message := self.get(ledger.message_id_in(line))):
-                ends = (message.sender, message.to)
-                if repo in (None, *ends) and text in "\n".join((message.id, *ends, message.body)).casefold():
-                    found.append(message)
+            # A word like "message" is in every line, so the index is asked only about real matches.
+            if b'"event":"message.accepted"' in line and (event := ledger.parse(line)):
+                message_id, *ends, body = (event.get(name, "") for name in ("message_id", "from", "to", "body"))
+                if repo in (None, *ends) and text in "\n".join((message_id, *ends, body)).casefold():
+                    found += self.where("id = ?", [message_id])
             if len(found) == limit:
                 break
         return found[::-1]
@@ -68,12 +89,11 @@ class History(Index):
 
     def thread(self, message: Message) -> list[Message]:
         """The whole conversation that a message is part of, oldest first."""
-        while message.reply_to and (earlier := self.get(message.reply_to)):
-            message = earlier
-        found = [message]
-        for member in found:
-            found += self.replies(member.id)
-        return sorted(found, key=lambda member: member.seq)
+        return self.with_ids(list(self.thread_members(message)))
+
+    def thread_members(self, message: Message) -> dict[str, str]:
+        """The id and recipient of each message in its conversation, oldest first. It reads no body."""
+        return dict(self.query(_THREAD, [message.id])) or {message.id: message.to}
 
     def counts(self) -> dict[str, dict[str, int]]:
         """For each recipient, how many messages are in each state."""
@@ -84,7 +104,7 @@ class History(Index):
 
     def states(self, message_ids: Collection[str]) -> dict[str, int]:
         """How many of these messages are in each state."""
-        sql = "SELECT state, count(*) FROM messages WHERE id IN (SELECT value FROM json_each(?)) GROUP BY +state"
+        sql = f"SELECT state, count(*) FROM messages WHERE {_AMONG} GROUP BY +state"
         return dict(self.query(sql, [json.dumps(list(message_ids))]))
 
     def events(

@@ -50,7 +50,7 @@ CREATE TRIGGER count_moved AFTER UPDATE OF state ON messages WHEN old.state != n
 """
 _MEMORY = ":memory:"
 _DAMAGE = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CONSTRAINT)
-_BATCH = 5000  # events a transaction, which bounds memory
+_BATCH = 5000  # events a transaction, except where an index in use is built anew
 _PATIENCE = 300  # seconds to wait for another process that is building the index
 
 
@@ -123,6 +123,10 @@ class Index:
                         db.execute(f"DELETE FROM {table}")
                     db.execute("UPDATE progress SET offset = 0, last_length = 0, last_crc = 0")
                     offset = 0
+                    # All in one transaction: another process that has caught up must never find half an index.
+                    while self._take_in(db, offset) == _BATCH:
+                        ((offset,),) = db.execute("SELECT offset FROM progress")
+                    break
                 if self._take_in(db, offset) < _BATCH:
                     break
         return db
@@ -136,7 +140,7 @@ class Index:
     def _take_in(self, db: sqlite3.Connection, offset: int) -> int:
         count, line = 0, b""
         for line in islice(ledger.lines_from(self.store.ledger, offset), _BATCH):
-            if event := ledger.parse(line):
+            if event := ledger.parse(line) or ledger.read_again(self.store.ledger, offset):
                 _apply(db, event, offset)
             else:
                 db.execute("INSERT INTO damage VALUES (?)", (offset,))

@@ -90,7 +90,12 @@ def events_at(path: str, offsets: Iterable[int]) -> Iterator[Event | None]:
     with open(files.create(path, os.O_RDONLY), "rb") as file:
         for offset in offsets:
             file.seek(offset)
-            yield parse(file.readline())
+            yield parse(file.readline()) or read_again(path, offset)
+
+
+def read_again(path: str, offset: int) -> Event | None:
+    """A line only looks damaged if a purge wrote over it between the two reads that fetched it."""
+    return parse(next(lines_from(path, offset), b""))
 
 
 def lines_holding(path: str, text: str) -> Iterator[bytes]:

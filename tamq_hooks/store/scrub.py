@@ -43,6 +43,7 @@ def finish(change: Change, history: History, since: int = 0) -> None:
         files.sync(folder)
     for repo in store.repos_with_endpoint():
         blank.clear(store.endpoint(repo).blanks_folder)
+    files.remove(f"{store.ledger}.purge")  # the copy that an earlier version leaves if its purge is killed
     _blank_ledger(history, purged, since)
     files.remove(_mark(store))
 
@@ -69,8 +70,9 @@ def _files_of_purged(history: History, purged: set[str], since: int) -> Iterator
 
 def _settled(spool: Spool, entries: list[Entry]) -> list[str]:
     """cur/ may be huge, so it is listed only for a file that is not under the name that TAMQ gave it."""
-    paths = [spool.path(entry) for entry in entries]
-    return paths if all(map(os.path.exists, paths)) else _named_in(spool.cur, {entry.id for entry in entries})
+    either = (spool.path(entry._replace(urgent=urgent)) for entry in entries for urgent in (False, True))
+    paths = list(filter(os.path.exists, either))
+    return paths if len(paths) == len(entries) else _named_in(spool.cur, {entry.id for entry in entries})
 
 
 def _named_in(folder: str, ids: set[str]) -> list[str]:

@@ -1,11 +1,16 @@
 """A purge goes straight to its lines and files. These are the ways in which they can be other than it expects."""
 
 import json
+import shutil
+from contextlib import closing
+from unittest.mock import Mock, call
 
 import pytest
 
 from tamq_hooks.delivery import purge
-from tamq_hooks.store import ledger
+from tamq_hooks.store import files, index, ledger
+from tamq_hooks.store.history import History
+from tamq_hooks.store.store import Store
 from tests.support import post
 
 BODY = 'needle "é" \\ needle'
@@ -86,3 +91,68 @@ def test_a_damaged_line_that_was_mended_by_hand_is_kept(inside):
     post.apply(purge.purge_one, message_id)
     assert inside.events()[0]["body"] == "before"
     assert_purged(inside)
+
+
+def test_an_index_that_another_process_is_building_anew(inside, monkeypatch):
+    def rebuild_halfway(path):
+        sync(path)
+        if path.endswith("ledger.jsonl") and not rebuilt:
+            rebuilt.append(path)
+            with closing(History(Store())) as other, monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+                other.distrust()
+                patch.setattr(index, "_BATCH", 1)
+                patch.setattr(ledger, "parse", Mock(side_effect=[inside.events()[0], KeyboardInterrupt]))
+                other.catch_up()
+
+    message_id, sync, rebuilt = delivered(), files.sync, []
+    monkeypatch.setattr(files, "sync", rebuild_halfway)
+    post.apply(purge.purge_one, message_id)
+    assert rebuilt
+    assert_purged(inside)
+
+
+def test_a_line_that_was_damaged_since_it_was_indexed_keeps_its_record_and_its_key(inside):
+    message_id = post.send(BODY, key="k")
+    post.read()
+    post.messages()
+    path = inside.state / "ledger.jsonl"
+    path.write_bytes(b"?" + path.read_bytes()[1:])
+    assert inside.tamq("purge", "--older-than", "0").stdout == "purged 1 message(s)\n"
+    assert post.states() == [("", "injected")]
+    assert post.send(BODY, key="k") == message_id
+    assert post.files_holding(inside, "needle") == []
+
+
+def test_a_copy_of_the_ledger_that_a_killed_purge_left(inside):
+    message_id = delivered()
+    shutil.copy(inside.state / "ledger.jsonl", inside.state / "ledger.jsonl.purge")
+    post.apply(purge.purge_one, message_id)
+    assert_purged(inside)
+
+
+def test_urgent_mail_is_found_without_a_listing_of_all_settled_mail(inside, monkeypatch):
+    message_id = post.send(BODY, urgent=True)
+    post.read()
+    post.messages()
+    monkeypatch.setattr(files, "names", names := Mock(wraps=files.names))
+    post.apply(purge.purge_one, message_id)
+    assert call(Store().spool("b").cur) not in names.call_args_list
+    assert post.files_holding(inside, "needle") == []
+
+
+@pytest.mark.parametrize("index_is_lost", [False, True])
+def test_a_reader_that_a_purge_overtakes_in_the_middle_of_a_line(inside, monkeypatch, index_is_lost):
+    def purge_then_parse(line):
+        monkeypatch.setattr(ledger, "parse", parse)
+        ledger.blank_bodies(store.ledger, [len(line)], {ids[1]})
+        return parse(line)
+
+    inside.configure(max_bytes=1 << 20)  # more than a reader's buffer holds
+    ids, store, parse = post.send_many(["before", "needle " * 100_000, "after"]), Store(), ledger.parse
+    post.messages()
+    post.spool_file(inside, ids[1]).unlink()
+    if index_is_lost:
+        drop_index(inside)
+    monkeypatch.setattr(ledger, "parse", purge_then_parse)
+    with closing(History(store)) as history:
+        assert [message.body for message in history.newest()] == ["before", "", "after"]
