@@ -101,8 +101,10 @@ def repair(change: Change, history: History, repo: str, thorough: bool = False) 
                 set_aside(change, spool, path, str(error))
         if len(change.lines) >= _BATCH:
             change.append_events()
-    for message_id in recorded.keys() - seen:
-        if recorded[message_id][0] in OPEN_STATES and (message := history.get(message_id)) and not spool.find(message):
+    if missing := {message_id for message_id in recorded.keys() - seen if recorded[message_id][0] in OPEN_STATES}:
+        # A mail reader may only have been moving them.
+        missing -= {entry.id for part in ("new", "cur") for _, entry in spool.listing(part) if entry}
+        for message in filter(None, map(history.get, missing)):
             rewrite(change, spool, message)
     change.vouch_for(spool.cur)
     change.append_events()

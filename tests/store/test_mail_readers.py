@@ -2,14 +2,15 @@ import email
 import email.policy
 import mailbox
 import shutil
+from unittest.mock import Mock, call
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tamq_hooks.delivery import inbox, lifecycle
-from tamq_hooks.protocol.message import Message, Origin
-from tamq_hooks.store import mail
+from tamq_hooks.protocol.message import Message, Origin, State
+from tamq_hooks.store import files, mail
 from tamq_hooks.store.settings import Settings
 from tamq_hooks.store.store import Store
 from tests.support import post
@@ -53,6 +54,15 @@ def test_a_file_moved_while_it_is_being_handed_over_is_consumed(inside):
     with lifecycle.current(store) as history, inbox.claimed(history, "b", Settings()) as messages:
         inbox.hand_over(store, Settings(), messages, lambda _: path.rename(path.parent / f"../cur/{path.name}:2,S"))
     assert post.read() == []
+
+
+def test_putting_back_deleted_mail_does_not_list_the_spool_for_each_message(inside, monkeypatch):
+    ids = post.fill(inside.state, 60, state=State.PENDING)
+    for path in inside.state.glob("spool/b/new/*"):
+        path.unlink()
+    monkeypatch.setattr(files, "names", names := Mock(wraps=files.names))
+    assert len(post.read()) == len(ids[::2])
+    assert names.call_args_list.count(call(Store().spool("b").cur)) < 5
 
 
 def test_failed_mail_that_a_reader_deleted_can_be_retried(inside):
