@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Annotated, Any
 
 import anyio
@@ -115,19 +115,19 @@ class Tools:
             store, repo, notes = history.store, self._repo, []
             if not peek and (mode := mailbox.mode_that_forbids_taking(store, repo)):
                 peek, notes = True, [f"{repo} is live in {mode} mode, so this only looks and consumes nothing"]
-            if peek:
-                mail = mailbox.waiting(history, repo)
-            else:
-                with mailbox.claimed(history, repo, settings) as mail:
+            with nullcontext() if peek else mailbox.reserved(history, repo, settings):
+                ids = mailbox.waiting_ids(history, repo)
+                mail = mailbox.still_waiting(history, ids[:limit])
+                if not peek:
                     anyio.from_thread.check_cancelled()  # the claim may have been long in coming
-                    lifecycle.consume(store, settings, mail[:limit])
+                    lifecycle.consume(store, settings, mail)
                     notes = [] if store.endpoint(repo).is_watched() else store.endpoint(repo).take_notes()
             policy = lifecycle.policy_of(store, repo, settings)
             letters = [
                 {**_letter(message), "wants_reply": message.asks, "wants_ack": wants_ack(message, policy)}
-                for message in mail[:limit]
+                for message in mail
             ]
-            return {"messages": letters, "more": len(mail[limit:]), "notes": notes}
+            return {"messages": letters, "more": len(ids[limit:]), "notes": notes}
 
     def ack(self, id: Id) -> Json:
         """Acknowledge a message, so that it is not delivered again."""

@@ -13,12 +13,20 @@ from tamq_hooks.store.store import Store
 _BATCH = 200  # messages printed before their consumption is recorded
 
 
-def waiting(history: History, repo: str) -> list[Message]:
+def waiting_ids(history: History, repo: str) -> list[str]:
     """What an inbox shows, in the order of delivery. An answer that `tamq ask` is about to print is not in it."""
     asked = wake.topics(history.store.listeners)
     entries = {entry.id: entry for entry in history.store.spool(repo).open_entries() if entry.state is State.PENDING}
-    messages = {message.id: message for message in history.where("recipient = ? AND state = 'pending'", [repo])}
-    return [messages[found] for found in entries if found in messages and messages[found].reply_to not in asked]
+    answers = dict(history.query("SELECT id, reply_to FROM messages WHERE recipient = ? AND state = 'pending'", [repo]))
+    return [found for found in entries if found in answers and answers[found] not in asked]
+
+
+def still_waiting(history: History, message_ids: list[str]) -> list[Message]:
+    return [message for message in history.with_ids(message_ids) if message.state is State.PENDING]
+
+
+def waiting(history: History, repo: str) -> list[Message]:
+    return still_waiting(history, waiting_ids(history, repo))
 
 
 def mode_that_forbids_taking(store: Store, repo: str) -> Mode | None:
@@ -33,14 +41,20 @@ def mode_that_forbids_taking(store: Store, repo: str) -> Mode | None:
 
 @contextmanager
 def claimed(history: History, repo: str, settings: Settings) -> Iterator[list[Message]]:
-    """What waits for a repo, kept from its watcher and from other inboxes until the block ends."""
+    with reserved(history, repo, settings):
+        yield waiting(history, repo)
+
+
+@contextmanager
+def reserved(history: History, repo: str, settings: Settings) -> Iterator[None]:
+    """Keep what waits for a repo from its watcher and from other inboxes until the block ends."""
     store = history.store
     with lifecycle.claim(store, repo):
         lifecycle.refresh(history, settings)
         if not store.endpoint(repo).has_watcher():
             left = (history.get(entry.id) for entry in store.spool(repo).open_entries() if entry.state is State.SENDING)
             lifecycle.fail(store, [m._replace(state=State.SENDING) for m in left if m], lifecycle.UNKNOWN)
-        yield waiting(history, repo)
+        yield
 
 
 def hand_over(store: Store, settings: Settings, messages: list[Message], show: Callable[[Message], None]) -> None:

@@ -1,10 +1,14 @@
 import asyncio
 from contextlib import asynccontextmanager
+from unittest.mock import Mock
 
+import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 
+from tamq_hooks.cli import mcp_tools
 from tamq_hooks.protocol.message import Mode
+from tamq_hooks.store import history
 from tests.fronts.driving import eventually
 from tests.support import post
 from tests.support.world import BIN
@@ -60,6 +64,13 @@ async def test_a_conversation(inside, watched):
         *(("one", "acknowledged"), ("two", "acknowledged"), ("three", "pending")),
         *(('["json", "stays text"]', "pending"), ("once", "pending")),
     ]
+
+
+async def test_an_inbox_loads_only_the_mail_that_it_returns(inside, monkeypatch):
+    ids = post.send_many(map(str, range(10)))
+    monkeypatch.setattr(history, "restore", restore := Mock(wraps=history.restore))
+    mail = await anyio.to_thread.run_sync(lambda: mcp_tools.Tools("b").inbox(limit=2))
+    assert ([message["id"] for message in mail["messages"]], mail["more"], restore.call_count) == (ids[:2], 8, 2)
 
 
 async def test_it_acts_only_as_its_own_repo_and_never_as_the_operator(inside):
