@@ -84,8 +84,8 @@ class Mailroom:
     def timeline(self, message: Message) -> list[Event]:
         return list(self.history.events(message_id=message.id, limit=MOST_EVENTS))
 
-    def thread(self, message: Message) -> list[Message]:
-        return overview.with_reasons(self.store, self.history.thread(self.history.get(message.id) or message))
+    def messages(self, message_ids: list[str]) -> list[Message]:
+        return overview.with_reasons(self.store, self.history.with_ids(message_ids))
 
     def send(self, sender: str, text: str) -> list[Message]:
         if not sender:

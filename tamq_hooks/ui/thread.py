@@ -51,14 +51,16 @@ class Thread(Page):
         self.call_after_refresh(self.query_one("#later").scroll_visible, animate=False, top=True)
 
     def draw_parts(self) -> None:
-        messages = self.mail.thread(self._opened)
-        here = [message.id for message in messages].index(self._opened.id)
+        members = self.mail.history.thread_members(self._opened)
+        ids = list(members)
+        here = ids.index(self._opened.id)
         # A reply speaks for the repo that got the opened message, and answers the last thing it was told.
-        self._to_answer = next(message for message in reversed(messages) if message.to == self._opened.to)
+        last_told = next(message_id for message_id in reversed(ids) if members[message_id] == self._opened.to)
+        self._to_answer = self.mail.history.get(last_told) or self._opened
         first, end = max(here - _AROUND, 0), here + _AROUND + 1
-        entry = partial(self._entry, room=_ROOM // len(messages[first:end]))
-        earlier = [self._left_out(first, "earlier"), *map(entry, messages[first:here])]
-        later = [*map(entry, messages[here:end]), self._left_out(len(messages[end:]), "later")]
+        entry = partial(self._entry, room=_ROOM // len(ids[first:end]))
+        earlier = [self._left_out(first, "earlier"), *map(entry, self.mail.messages(ids[first:here]))]
+        later = [*map(entry, self.mail.messages(ids[here:end])), self._left_out(len(ids[end:]), "later")]
         self.put("earlier", drawing.joined(earlier, "\n"))
         self.put("later", drawing.joined(later, "\n"))
 

@@ -1,5 +1,6 @@
 import errno
 import sys
+from unittest.mock import Mock, create_autospec
 
 import pytest
 from rich.color import ColorType
@@ -7,6 +8,7 @@ from textual import events
 
 from tamq_hooks.delivery import accept
 from tamq_hooks.protocol.message import Mode
+from tamq_hooks.store import history as history_module
 from tamq_hooks.store.history import History
 from tests.fronts.driving import eventually, popup
 from tests.support import post
@@ -96,6 +98,32 @@ async def test_search():
         assert "hay" not in await user.sees("matches for 'needle ['", "the Needle [x]")
         await user.press("escape")
         await user.sees("hay 19")
+
+
+async def test_search_looks_up_only_what_matches(monkeypatch):
+    post.send_many(["a message", *(f"hay {n}" for n in range(20))])
+    async with popup() as user:
+        monkeypatch.setattr(History, "where", where := create_autospec(History.where, side_effect=History.where))
+        assert len(user.app.inbox.mail.search("message", None).found) == where.call_count == 1
+
+
+async def test_a_long_thread_loads_only_what_it_shows(monkeypatch):
+    ids = [post.send("turn 0")]
+    for n in range(1, 50):
+        ids.append(post.send(f"turn {n}", *("ba" if n % 2 else "ab"), reply_to=ids[-1]))
+    async with popup() as user:
+        await user.sees("turn 48")
+        monkeypatch.setattr(history_module, "restore", restore := Mock(wraps=history_module.restore))
+        await user.press("enter", "home")
+        await user.sees("18 earlier", "turn 18")
+        assert ids[0] not in {loading.args[0]["message_id"] for loading in restore.call_args_list}
+
+
+async def test_a_comma_in_the_text_is_no_list_of_addresses():
+    async with popup() as user:
+        await user.press("c", *"a: well, b", "tab", "enter")
+        await user.sees("Sent to a.")
+    assert post.states() == [("well, b", "pending")]
 
 
 async def test_a_reply_is_the_operators_and_joins_the_thread():
