@@ -80,6 +80,6 @@ def resume_arguments(parser: Parser) -> None:
 def resume(args: Args) -> None:
     with options.opened_store() as store:
         every = sorted({*store.repos_with_endpoint(), *store.repos_with_mail()})
-        lifecycle.resume(store, [identity.registered(args.repo, store)] if args.repo else every)
+        lifecycle.resume(store, every if args.repo is None else [identity.registered(args.repo, store)])
         store.record("command.applied", {"to": args.repo, "origin": "cli", "command": "resume"})
         print("resumed")

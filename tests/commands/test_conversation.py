@@ -176,3 +176,9 @@ def test_purge_by_age_spares_recent_and_waiting_mail(inside):
         inside.tamq("purge", *flags, code=2)
     assert "purged 1 " in inside.tamq("purge", "--older-than", "30d").stdout
     assert inside.bodies() == ["", "old but waiting", "recent"]
+
+
+def test_resume_with_an_empty_repo_name_resumes_nothing(world):
+    world.send("hi")
+    assert "unknown repo" in world.tamq("resume", "--repo", "", code=1).stderr
+    assert not world.events("command.applied")
