@@ -130,6 +130,9 @@ def blank_bodies(path: str, offsets: Iterable[int], message_ids: set[str]) -> No
             file.seek(offset)
             if message_id_in(head) in message_ids and len(blanked) == len(line) and parse(blanked):
                 file.write(blanked)
-            elif not parse(line) and (not offset or os.pread(file.fileno(), 1, offset - 1) == b"\n"):
+            elif event := parse(line):
+                if event.get("message_id") in message_ids and event.get("body"):  # another tool has laid it out anew
+                    file.write(line_for(event | {"body": ""}).rjust(len(line)))
+            elif not offset or os.pread(file.fileno(), 1, offset - 1) == b"\n":
                 file.write(b"\n".rjust(len(line)))
     files.sync(path)

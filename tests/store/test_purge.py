@@ -41,6 +41,15 @@ def test_nothing_else_in_the_ledger_changes(inside):
     assert last["event"] == "message.purged"
 
 
+@pytest.mark.parametrize("layout", [{}, {"sort_keys": True, "separators": (",", ":")}])
+def test_a_ledger_that_another_tool_has_written_again(inside, layout):
+    message_id = delivered()
+    lines = [json.dumps(event, **layout) + "\n" for event in inside.events()]
+    (inside.state / "ledger.jsonl").write_text("".join(lines))
+    post.apply(purge.purge_one, message_id)
+    assert_purged(inside)
+
+
 def test_a_file_that_a_mail_reader_has_flagged(inside):
     path = post.spool_file(inside, message_id := delivered())
     path.rename(path.with_name(path.name.replace(":2,S", ":2,RS")))
