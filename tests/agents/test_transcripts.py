@@ -19,6 +19,7 @@ from tamq_hooks.agents.base import Kind
 from tamq_hooks.agents.common import files
 from tamq_hooks.terminal import process as processes
 from tamq_hooks.terminal.screen import Screen
+from tamq_hooks.terminal.tmux import TmuxError
 from tests.agents import recordings
 from tests.agents.recordings import append
 
@@ -65,8 +66,13 @@ class Pane:
         self.agent = recognise([self.process])[0](self.process, self.now)
         self.read()
 
+    def look(self):
+        if not self.screen:
+            raise TmuxError("the pane is gone")
+        return self.screen
+
     def read(self):
-        records = self.agent.read(lambda: self.screen)
+        records = self.agent.read(self.look)
         self.agent = pickle.loads(pickle.dumps(self.agent))
         return [">" * (record.kind is Kind.PROMPT) + record.text.strip() for record in records]
 
@@ -130,6 +136,14 @@ def test_a_neighbours_conversation_is_not_this_panes(name, pane, visible):
     pane.screen = recordings.screen(f"{name}-idle")
     assert pane.play() == []
     assert pane.agent.warning is None
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_a_turn_is_read_though_its_pane_is_gone(name, pane):
+    while ALPHA not in pane.play([pane.writes.pop(0)]):
+        pass
+    pane.screen = None
+    assert pane.play()[:2] == conversation(name)[2:4]
 
 
 @pytest.mark.parametrize("name", BY_SCREEN)

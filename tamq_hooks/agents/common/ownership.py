@@ -6,11 +6,13 @@ A turn is this pane's when its text appears on this pane's screen as it is recor
 import re
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from tamq_hooks.agents.base import Agent, Composer, Kind, Record, Showing
 from tamq_hooks.agents.common import launch
 from tamq_hooks.terminal.screen import Screen
+from tamq_hooks.terminal.tmux import TmuxError
 
 FRESH = 5.0  # seconds: a turn in this pane makes output, which has the transcript read by then
 HEAD_START = 0.7  # seconds for this pane's own record to appear, if another agent was given the same words
@@ -77,7 +79,10 @@ class SharedFolderAgent(Agent):
                 if entry.record.kind is Kind.PROMPT and name in self.strangers:
                     self.strangers.remove(name)
         if self.held:
-            found += self._judge(f"{self._page(look())} {self.pasted}")
+            page = ""
+            with suppress(TmuxError, OSError):  # the pane may have closed just after the agent's last reply
+                page = self._page(look())
+            found += self._judge(f"{page} {self.pasted}")
         else:
             self.tied.clear()
         self.reads += 1
