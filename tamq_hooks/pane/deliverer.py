@@ -150,6 +150,7 @@ class Deliverer:
         elif pane.journal.printing and not pane.catch_up():
             raise Held("the pane's output is stopped or far behind", poll=True)
         elif pane.journal.printing in pane.memory.marks.came_back:
+            pane.control.set_step(f"{claim.token}:done")  # the marks forget, and the disk may refuse for long
             claim.complete()
         else:
             claim.give_back("nothing had been written when its delivery was cut short", counts=False)

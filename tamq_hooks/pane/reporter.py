@@ -21,8 +21,10 @@ class Reporter:
     def show_notices(self) -> None:
         pane = self.pane
         notices = list(pane.memory.notices)
+        if (kind := pane.occupant().kind) is Kind.NOTHING:
+            return  # a dead pane's terminal may be another pane's by now
         try:
-            if pane.occupant().kind in (Kind.AGENT, Kind.FULL_SCREEN):
+            if kind in (Kind.AGENT, Kind.FULL_SCREEN):
                 self._last_notice = notices[-1]  # nobody may be attached to see it, so `tamq status` has it too
                 pane.control.flash(note("; ".join(notices)))
             elif not pane.tty.is_stopped():

@@ -8,6 +8,7 @@ from tamq_hooks.terminal.tmux import Command, Tmux, TmuxError, script, version_n
 
 _BLOCKED = "#{?pane_dead,is dead,#{?pane_input_off,has its input switched off,#{?pane_in_mode,is in #{pane_mode},}}}"
 _ONE_WRITE = 8192  # more than this might reach tmux cut short, if the watcher is killed at that moment
+_PASTED = "pasted"
 
 
 class PaneInfo(NamedTuple):
@@ -39,7 +40,8 @@ class PaneControl:
     def _read_info(self) -> PaneInfo:
         options = (f"@tamq_{name}" for name in ("mode", "policy", "step", "agent"))
         names = ("pane_pid", "pid", "pane_tty", "alternate_on", "version", *options)
-        shown = self.tmux.show("".join(f"#{{{name}}}\t" for name in names) + "#{@tamq_command}", self.id)
+        fields = "".join(f"#{{{name}}}\t" for name in names) + "#{@tamq_command}"
+        shown = self._ask(["display-message", "-p", "-t", self.id, fields]).removesuffix("\n")
         pid, server, tty, alternate, version, *rest = shown.split("\t", len(names))
         if not pid:
             raise TmuxError(f"pane {self.id} is gone")
@@ -51,9 +53,7 @@ class PaneControl:
     def look_closely(self) -> tuple[Screen, str]:
         """The screen, and why the pane takes no input, if it takes none."""
         fields = f"#{{cursor_x}}\t#{{cursor_y}}\t#{{cursor_flag}}\t#{{pane_width}}\t{_BLOCKED}\t#{{pane_title}}"
-        shown = self.tmux.run(
-            ["display-message", "-p", "-t", self.id, fields], ["capture-pane", "-p", "-e", "-t", self.id]
-        )
+        shown = self._ask(["display-message", "-p", "-t", self.id, fields], ["capture-pane", "-p", "-e", "-t", self.id])
         head, _, styled = shown.partition("\n")
         x, y, visible, width, blocked, title = head.split("\t", 5)
         return Screen(styled.removesuffix("\n"), int(x), int(y), visible == "1", title, int(width)), blocked
@@ -68,6 +68,7 @@ class PaneControl:
         paste: list[Command] = [["paste-buffer", *flags, "-b", buffer, "-t", self.id]]
         if step is not None:
             paste.append(self._setting("@tamq_step", step))
+        paste.append(["display-message", "-p", "-t", self.id, _PASTED])
         # A paste into a dead pane crashes tmux 3.2 and 3.3, so the check must be in the same request.
         check = "#{||:#{pane_dead},#{pane_input_off}}" if in_modes else _BLOCKED
         refuse = script(["delete-buffer", "-b", buffer], ["display-message", "-p", "-t", self.id, _BLOCKED])
@@ -75,11 +76,11 @@ class PaneControl:
         guarded = ["if-shell", "-F", "-t", self.id, check, refuse, script(*paste)]
         if len(data) > _ONE_WRITE:
             self.tmux.run(load, stdin=data)
-            blocked = self.tmux.run(guarded)
+            answer = self._ask(guarded).strip()
         else:
-            blocked = self.tmux.run(load, guarded, stdin=data)
-        if blocked.strip():
-            raise Blocked(blocked.strip())
+            answer = self._ask(load, guarded, stdin=data).strip()
+        if _PASTED not in answer.splitlines():  # the user's hooks may print too
+            raise Blocked(answer)
         if step is not None:
             self.info = self.info._replace(step=step)
 
@@ -113,6 +114,12 @@ class PaneControl:
                 aims = [["-c", client] for client in clients] if self.info.version >= (3, 3) else [[]]
                 shows = [["display-message", *aim, "-d", "4000", "-t", self.id, "#{@tamq_notice}"] for aim in aims]
                 self.tmux.run(keep, *shows)
+
+    def _ask(self, *commands: Command, stdin: bytes = b"") -> str:
+        """For commands that print. A client whose server is shutting down runs none, and exits as if it had."""
+        if not (answer := self.tmux.run(*commands, stdin=stdin)):
+            raise TmuxError("the tmux server is shutting down")
+        return answer
 
     def _setting(self, name: str, value: str) -> Command:
         return ["set-option", "-p", "-t", self.id, name, value]

@@ -3,6 +3,7 @@
 import os
 import random
 import resource
+import shutil
 import signal
 import time
 from contextlib import suppress
@@ -13,12 +14,14 @@ import pytest
 from tamq_hooks.delivery.lifecycle import UNKNOWN
 from tamq_hooks.store.store import Store
 from tamq_hooks.terminal import process
+from tamq_hooks.terminal.pane import PaneControl
+from tamq_hooks.terminal.tmux import Tmux, TmuxError
 from tests import chaos
 from tests.agents.test_delivery import StandIn
 from tests.lifecycle import live
 from tests.support import post
 from tests.support.crashes import crashes
-from tests.support.world import World, program
+from tests.support.world import TMUX, World, program
 
 
 def test_a_small_chaos_run():
@@ -98,6 +101,33 @@ def test_a_watcher_that_cannot_write_still_delivers_once_and_tells_what_it_canno
     world.until(lambda: seen(world, "b") == ["From:a: one", "From:b: two"])
     assert [message["state"] for message in world.history()] == ["injected"] * 2
     assert live.watcher(world, "b") == watcher
+
+
+def test_a_printed_message_that_cannot_be_settled_for_a_while_is_not_printed_again(world):
+    world.run("sh", "-c", f"{program('unprivileged')} tamq --detach b")
+    world.wait_state(world.send("first"), "injected")
+    (settled := world.state / "spool/b/cur").chmod(0o500)
+    world.send("once")
+    world.wait_screen("b", "From:a: once")
+    later = [world.send(f"later {number}") for number in range(12)]  # each makes the watcher try again
+    settled.chmod(0o700)
+    world.wait_state(later[-1], "injected")
+    world.wait_screen("b", "later 11")
+    assert live.printed(world, "b") == [f"From:a: {body}" for body in world.bodies()]
+
+
+def test_a_dead_panes_notice_waits_and_goes_to_no_other_terminal(world):
+    world.start("a")
+    world.tmux("set-option", "-g", "remain-on-exit", "on")
+    world.shell("a", "exit")
+    world.until(lambda: world.show("a", "#{pane_dead}") == "1")
+    other = world.tmux("new-window", "-dP", "cat")  # it usually gets the terminal that the dead pane had
+    world.wait_state(sent := world.send("stale", "--ttl", "0.001"), "failed")
+    world.until(lambda: not os.listdir(Store(str(world.state)).endpoint("a").notes_folder))
+    live.wait_until_idle(world, [live.watcher(world, "a")])
+    assert not world.tmux("capture-pane", "-p", "-t", other).strip()
+    world.start("a")
+    world.wait_screen("a", f"{sent} to b failed")
 
 
 def test_a_sender_is_told_of_a_failure_on_a_full_disk(world):
@@ -255,6 +285,16 @@ def test_the_tmux_server_killed_in_the_middle_of_deliveries(inside, mode):
     sure = [f"From:a: {message.body}" for message in messages if message.state == "injected"]
     assert [line for line in live.submitted(inside, "b") if line in sure] == sure
     assert len(unknown) <= 1
+
+
+def test_a_request_that_a_closing_server_drops_is_not_taken_for_done(world):
+    world.start("b")
+    control = PaneControl(Tmux(world.show("b", "#{socket_path}"), TMUX), world.pane("b"))
+    control.tmux.program = shutil.which("true")  # such a server's client prints nothing, and exits with 0
+    for request in (control.refresh, control.look, lambda: control.paste(b"\r", step="done")):
+        with pytest.raises(TmuxError):
+            request()
+    assert control.info.step == ""
 
 
 def test_an_unknown_outcome_is_failed_told_and_not_submitted_again_until_a_retry(world):
