@@ -29,6 +29,7 @@ class Memory:
         self.echo: bytes | re.Pattern[bytes] | None = None  # that echo
         self.echo_step: str | None = None  # what `@tamq_step` says once the input for that echo is typed
         self.agent: Agent | None = None
+        self.agent_seen = self.since  # when an agent was last in front
         self.budget = LineBudget()
         self.outbox: list[Draft | str] = []  # messages and `Cmd:` commands, read but not yet known to be done
         self.fed = Fed()

@@ -1,13 +1,20 @@
 """Routes what a pane prints: to be sent, or to be ignored because it is an agent's or a pager's drawing."""
 
+import time
+
 from tamq_hooks.pane.occupant import Kind, Occupant
 from tamq_hooks.pane.outgoing import Outgoing
 from tamq_hooks.pane.transcript import Transcript
 from tamq_hooks.pane.watched import WatchedPane
-from tamq_hooks.protocol.blocks import Close
-from tamq_hooks.protocol.landmarks import EXIT_MARK
-from tamq_hooks.protocol.stream import Entered, Event, Returned, Unended
+from tamq_hooks.protocol.address import is_routable
+from tamq_hooks.protocol.blocks import Block, Close
+from tamq_hooks.protocol.landmarks import EXIT_MARK, may_matter
+from tamq_hooks.protocol.stream import Entered, Event, Returned, Started, Switched, Unended
+from tamq_hooks.protocol.text import line_text
 from tamq_hooks.terminal import process
+
+_STARTING_SECONDS = 3
+_SET_NO_MODE = ("more", "pg")  # these pagers draw at once
 
 
 class Reading:
@@ -15,19 +22,26 @@ class Reading:
         self.pane, self.outgoing, self.transcript = pane, outgoing, transcript
         # Set while an agent or a pager is in front, and until all that it printed has gone by.
         self._muted = False
+        self._is_plain = False  # since the command began, nothing has set a mode of the terminal
         self._agent_flag = bool(pane.control.info.agent)
         self._long_line_flag = False
+        self._draft = b""  # the start of an unfinished address line that was typed, not printed
 
     def on_events(self, events: list[Event]) -> None:
-        occupant, is_typed_ahead = None, False
+        occupant, is_typed_ahead, closed_early = None, False, False
         for event in events:
+            if isinstance(event, Started | Switched):
+                if isinstance(event, Switched) and event.open_block and self._is_plain and not self._muted:
+                    occupant = occupant or self.pane.occupant()
+                    closed_early = self._close_before(occupant, event.open_block)
+                self._is_plain = isinstance(event, Started)
+                continue
             if isinstance(event, Returned):
-                is_typed_ahead = False
+                is_typed_ahead = closed_early = False
                 self._muted = self._muted and self._mutes(self.pane.occupant())
                 continue
-            if occupant is None:
-                occupant = self.pane.occupant()
-                self._muted |= self._mutes(occupant)
+            occupant = occupant or self.pane.occupant()
+            self._muted |= self._mutes(occupant) and not self._has_yet_to_draw(occupant)
             if self._muted or is_typed_ahead:
                 continue
             if isinstance(event, Unended):
@@ -36,6 +50,8 @@ class Reading:
                 self.outgoing.from_operator(event.text)
             else:
                 self.outgoing.from_worker([event])
+        if closed_early:
+            self.pane.stream.collector.close(Close.WORKER_EXIT)
         self.outgoing.commit()
 
     def look(self) -> Occupant:
@@ -52,11 +68,11 @@ class Reading:
             self.worker_ended()
             return occupant
         if self._mutes(occupant):
-            self._muted = True
-            stream.collector.close(Close.WORKER_EXIT)
+            self._mute(occupant)
         elif self._muted and pane.catch_up():
             self._muted = False
             stream.collector.close(Close.WORKER_EXIT)
+        self._look_for_draft()
         stream.editing.width = pane.tty.size().columns
         if occupant.kind is Kind.SHELL:
             self._look_at_shell(occupant)
@@ -67,12 +83,47 @@ class Reading:
         return bool(stream.current_line()) and not stream.editing.active and not stream.editing.at_unmarked_prompt
 
     def worker_ended(self) -> None:
+        if self._has_draft():
+            self.pane.stream.forget_line()
         if self.pane.stream.collector.lines or self.pane.stream.current_line():
             self.pane.take_in(EXIT_MARK)
+
+    def _look_for_draft(self) -> None:
+        """Only tmux can tell a draft from a worker's last words, and it cannot once the pane has closed."""
+        if not self._has_draft():
+            line = self.pane.stream.current_line()
+            is_address = not self._muted and may_matter(line) and is_routable(line_text(line))
+            self._draft = line if is_address and self.pane.control.has_unsubmitted_colon() else b""
+
+    def _has_draft(self) -> bool:
+        return bool(self._draft) and self.pane.stream.current_line().startswith(self._draft)
 
     def _mutes(self, occupant: Occupant) -> bool:
         # On the alternate screen the stream is deaf anyway, and it knows to the byte when that began.
         return occupant.kind is Kind.AGENT or (occupant.kind is Kind.FULL_SCREEN and not self.pane.stream.full_screen)
+
+    def _mute(self, occupant: Occupant) -> None:
+        collector = self.pane.stream.collector
+        if not self._muted and _is_young(occupant):
+            self.pane.catch_up()  # with what was printed before it began
+            if not self._mutes(self.pane.occupant()):
+                return
+        text = "\n".join(collector.lines)
+        collector.close(Close.WORKER_EXIT)
+        if text and self._is_plain and not self._muted and self._close_before(occupant, text):
+            self.outgoing.commit()
+        self._muted = True
+
+    def _has_yet_to_draw(self, occupant: Occupant) -> bool:
+        """Output is read a moment late. By then the command after the one that printed it may be in front."""
+        return self._is_plain and _is_young(occupant) and not _sets_no_mode(occupant)
+
+    def _close_before(self, occupant: Occupant, open_block: str) -> bool:
+        """If an agent or a pager is taking over, send the block that the command before it left open."""
+        if self._mutes(occupant) and not _sets_no_mode(occupant):
+            self._muted = True
+            self.outgoing.from_worker([Block(open_block, Close.WORKER_EXIT)])
+        return self._muted
 
     def _look_at_shell(self, occupant: Occupant) -> None:
         pane, stream = self.pane, self.pane.stream
@@ -104,3 +155,11 @@ class Reading:
         pane.save()
         if pane.tty.modes().by_line or pane.stream.edited_line().text.strip() != pane.stream.editing.prompt().strip():
             pane.control.paste(b"\x03", in_modes=True)
+
+
+def _is_young(occupant: Occupant) -> bool:
+    return time.time() - process.started(occupant.pid) < _STARTING_SECONDS
+
+
+def _sets_no_mode(occupant: Occupant) -> bool:
+    return any(member.name in _SET_NO_MODE for member in occupant.front)

@@ -51,9 +51,11 @@ class Transcript:
         memory = self.pane.memory
         if not memory.agent or memory.agent.process.pid != running.pid:
             self.read()
-            memory.agent = kind(running, max(process.started(running.pid) - 0.02, memory.since))
+            # One that was suspended while another ran has been read before, and its past must not be sent again.
+            memory.agent = kind(running, max(process.started(running.pid) - 0.02, memory.agent_seen))
             memory.agent_notes.clear()
             self.pane.save()
+        memory.agent_seen = time.time()
         return memory.agent
 
     def read(self) -> None:

@@ -28,7 +28,17 @@ class Unended(NamedTuple):
     """What follows, up to `Returned`, comes of a routable line with no newline. It may be keys typed ahead."""
 
 
-Event = BlockEvent | Entered | Returned | Unended
+class Started(NamedTuple):
+    """What follows, up to `Switched`, is a command's plain output."""
+
+
+class Switched(NamedTuple):
+    """Something has first set a mode of the terminal, as a program does before it fills the screen."""
+
+    open_block: str
+
+
+Event = BlockEvent | Entered | Returned | Unended | Started | Switched
 
 
 class Judge(Protocol):
@@ -50,6 +60,7 @@ class Stream:
         self.in_shell = True
         self.may_hold_draft = True  # whether an unfinished line was seen since someone last made sure
         self.last_line = b""
+        self._is_plain = False  # between `Started` and `Switched`
         self._head = b""  # the unfinished line is _head + _tail
         self._tail = b""  # may be the start of a landmark
         self._redraws = Redraws()
@@ -97,6 +108,7 @@ class Stream:
             self._events += [Unended()] if len(lines) == 1 else []
             lines[-1:] = filter(None, [lines[-1].removesuffix(top)])
         self._finish(text)
+        self._start()
         return self._take_events()
 
     def saw_shell(self, in_shell: bool) -> None:
@@ -202,6 +214,9 @@ class Stream:
             self._cursor_jumped(landmark)
             return
         modes, on = set((landmark["modes"] or b"").split(b";")), landmark["switch"] == b"h"
+        if self._is_plain and landmark["modes"] and on != (modes == {b"25"}):  # 25 is reset to hide the cursor
+            self._is_plain = False
+            self._events.append(Switched("\n".join(self.collector.lines)))
         if modes & ALTERNATE_SCREEN:
             self.full_screen, self._head = on, b""
             self.editing.stop()
@@ -211,10 +226,12 @@ class Stream:
             self._finish(line_text(self._head))
             self.full_screen = self.paste_mode = False
             self.editing, self._head, self.last_line = Editing(self.editing.width), b"", b""
+            self._start()
         elif self.full_screen:
             return
         elif b"2004" in modes and not on:
             self._edit_ended()
+            self._start()
         elif b"2004" in modes and self.editing.active:
             self.editing.rested(self._head, b"", exactly=True)
         elif b"2004" in modes or landmark.lastgroup in ("mark", "zsh"):
@@ -253,6 +270,10 @@ class Stream:
     def _entered(self, text: str) -> None:
         self._events.append(Entered(text))
         self.expect_echo(text)
+
+    def _start(self) -> None:
+        self._is_plain = True
+        self._events.append(Started())
 
     def _finish(self, last_words: str) -> None:
         """The worker has ended, perhaps in the middle of a line."""

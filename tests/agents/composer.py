@@ -9,7 +9,7 @@ import json
 import os
 import re
 import select
-import sys
+import signal
 import time
 import tty
 import uuid
@@ -130,9 +130,14 @@ class Composer:
         return "\x1b[H" + "\x1b[K\r\n".join(row.rstrip(" ") for row in rows) + f"\x1b[J\x1b[{y + 1};{x + 1}H"
 
 
-def main():
+def take_terminal(*_):
+    os.write(1, b"\x1b[?2004h\x1b[?25l")
     tty.setraw(0)
-    sys.stdout.write("\x1b[?2004h\x1b[?25l")
+
+
+def main():
+    take_terminal()
+    signal.signal(signal.SIGCONT, take_terminal)
     composer, decode = Composer(), codecs.getincrementaldecoder("utf-8")().decode
     waiting = drawn = ""
     while True:

@@ -11,14 +11,23 @@ from pathlib import Path
 
 import pytest
 
+from tamq_hooks.store.endpoint import Endpoint
+from tamq_hooks.terminal import process
+from tamq_hooks.terminal.tty import Tty
 from tests.agents.recordings import append, screen
+from tests.lifecycle import live
+
+
+def stand_in_command(world, *flags):
+    if not (link := world.root / "claude").exists():
+        link.symlink_to(Path(__file__).with_name("composer.py"))
+    return shlex.join([sys.executable, str(link), *flags])
 
 
 class StandIn:
     def __init__(self, world, *flags, mode="trigger"):
         self.world, self.folder = world, world.repos["b"]
-        (world.root / "claude").symlink_to(Path(__file__).with_name("composer.py"))
-        self.command = shlex.join([sys.executable, str(world.root / "claude"), *flags])
+        self.command = stand_in_command(world, *flags)
         world.start("b", command=self.command, mode=mode)
         world.wait_screen("b", "───")
 
@@ -272,6 +281,43 @@ def test_a_huge_transcript_is_neither_read_nor_held_in_memory(world):
     assert used("status", "VmHWM") < 60_000
     assert world.bodies() == ["one", "new", "two", "new"]
     assert not world.status("b")["warning"]
+
+
+@pytest.mark.parametrize("end", [r"\n\n", r"\n"], ids=["closed", "open"])
+def test_a_block_printed_just_before_an_agent_starts_is_sent(world, end):
+    world.start("b", mode="trigger")
+    world.shell("b", f"printf 'T%s: starting{end}' o:a; {stand_in_command(world)}")
+    world.wait_screen("b", "───")
+    world.wait_state(world.send("hi"), "injected")
+    assert sorted(world.bodies()) == ["hi", "starting"]
+
+
+def test_a_line_typed_while_an_agent_starts_is_no_workers_block(world):
+    script = world.write("claude", "import time; time.sleep(600)")
+    world.start("b", command=shlex.join([sys.executable, str(script)]))
+    world.until(lambda: world.show("b", "#{@tamq_agent}"))
+    live.wait_until_idle(world, [watcher := live.watcher(world, "b")], seconds=0.1)
+    world.keys("b", "To:a: typed ahead", "Enter", "Enter")
+    world.wait_screen("b", "typed ahead")
+    world.tamq("cleanup")
+    world.until(lambda: not live.is_running(watcher))
+    assert world.bodies() == []
+
+
+def test_an_agent_that_was_suspended_for_another_repeats_nothing(world):
+    def wait_in_front(name):
+        world.until(lambda: Endpoint(str(world.state), "b").report().occupant == name)
+
+    world.start("b")
+    for command, body in ((stand_in_command(world), "one"), (stand_in_command(world), "two"), ("fg %1", "three")):
+        world.shell("b", command)
+        wait_in_front("claude")
+        world.until(lambda: not Tty(world.show("b", "#{pane_tty}")).modes().by_line)
+        world.keys("b", f"To:a: {body}", "Enter")
+        world.until(lambda body=body: body in world.bodies())
+        os.killpg(process.family(int(world.show("b", "#{pane_pid}")))[0].front_group, signal.SIGSTOP)
+        wait_in_front("bash")
+    assert world.bodies() == ["one", "two", "three"]
 
 
 def test_pushy_places_the_text_and_leaves_it(world):

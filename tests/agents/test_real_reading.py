@@ -102,9 +102,9 @@ def test_started_by_hand_cleared_and_resumed(world, model, name):
 
     operator.command("/quit" if name == "gemini" else "/exit")
     operator.until(lambda: not operator.front() and operator.text().rstrip().endswith("$"))
-    world.shell(name, RESUME[name])
+    world.shell(name, rf"printf 'T%s: just before\n\n' o:a; {RESUME[name]}")
     operator.sends("after resuming")
-    assert world.bodies() == ["first", "after clearing", "after resuming"]
+    assert world.bodies() == ["first", "after clearing", "just before", "after resuming"]
     assert "after clearing" in str(model.requests[-3:])
 
 

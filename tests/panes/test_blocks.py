@@ -67,6 +67,19 @@ def test_a_pager_sends_nothing(pair):
     assert finish(pair) == []
 
 
+@pytest.mark.parametrize("end", [r"\n\n", r"\n"], ids=["closed", "open"])
+def test_a_block_printed_just_before_a_pager_is_sent(world, shell, end):
+    (world.repos["a"] / "page").write_text("first\nTo:b: only shown\n\nmore\n")
+    for pager in ("less", "less -X"):
+        world.shell("a", f"clear; printf 'T%s: {pager}{end}' o:b; {pager} page")
+        world.wait_screen("a", "(END)")
+        world.wait_held(sent := world.send("mail", sender="b", to="a"), "less")  # so the watcher has seen the pager
+        world.keys("a", "q")
+        world.wait_state(sent, "injected")
+        wait_prompt(world)
+    assert [body for origin, body in finish(world) if origin == "worker"] == ["less", "less -X"]
+
+
 def test_a_repaint_is_no_message_but_a_repeat_is(world):
     world.start("a", command=program("repainter"))
     world.wait_messages(1)
@@ -136,6 +149,18 @@ def test_a_block_is_sent_when_its_worker_is_killed_with_the_pane(world):
     world.until(lambda: len(world.events("block.started")) == 2)
     world.tmux("kill-pane", "-t", world.pane("a"))
     assert [(message["from"], message["body"]) for message in world.wait_messages(1)] == [("a", "unfinished")]
+
+
+@pytest.mark.parametrize("command", ["cat", "sleep 600"])
+def test_a_half_typed_line_is_not_sent_when_its_pane_closes(world, command):
+    world.start("a", command=f"echo ready; exec {command}")
+    world.wait_screen("a", "ready")
+    world.attach("a").type("To:b: never mi")
+    world.wait_screen("a", "never mi")
+    live.wait_until_idle(world, [watcher := live.watcher(world, "a")])
+    world.tamq("cleanup")
+    world.until(lambda: not live.is_running(watcher))
+    assert world.bodies() == []
 
 
 @pytest.mark.parametrize("end", ["kill-pane", "kill-server"])
