@@ -76,6 +76,9 @@ def _check_ready(pane: WatchedPane, occupant: Occupant, modes: Modes) -> None:
         raise Held(f"{name} {_NOT_READING}", poll=True)
     if not pane.catch_up():
         raise Held("the pane's output is stopped or far behind", poll=True)
+    # Between two prompts a line editor gives the terminal back. To it, the keys that follow are commands.
+    if pane.tty.modes() != modes:
+        raise Held(f"{name} {_NOT_READING}", retry_in=0)
     if stream.may_hold_draft:
         typed = line_buffer.draft(pane, modes)
         if typed or (typed is None and not prompts.is_prompt(line_text(stream.current_line()))):

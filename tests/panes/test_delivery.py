@@ -1,12 +1,16 @@
 """The table under "Delivering": what each mode does with each thing that a pane can hold."""
 
+import os
 import shlex
+import signal
 import sys
 
 import pytest
 
+from tamq_hooks.terminal.tty import Tty
+from tests.lifecycle import live
 from tests.panes.shells import cursor_row, finish, wait_prompt
-from tests.support.world import program
+from tests.support.world import program, until
 
 READER = program("reader")
 ODD_BODIES = ["x = 1;", "a\\;", "--help", "C-c", "#{pane_id} #(touch PWNED) 100%s", "esc \x1b[201~ cr \r etx \x03 end"]
@@ -131,6 +135,23 @@ def test_a_draft_goes_first_and_unchanged(world, command):
     assert world.wait_held(world.send("hi"), "draft")["attempts"] == 0
     client.type(" review\r")
     assert read(world, 2) == ["merge only after review", "From:a: hi"]
+
+
+def test_a_program_that_goes_back_to_its_line_editor_gets_no_control_keys(world):
+    os.mkfifo(go := world.repos["b"] / "go")
+    wait = "import os, readline, select; go = os.open('go', os.O_RDWR); print('ready'); select.select([go], [], [])"
+    start(world, python(f"{wait}\nwhile True: print(input('> '), file=open('read.log', 'a'), flush=True)"))
+    tty, server, watcher = Tty(world.show("b", "#{pane_tty}")), int(world.show("b", "#{pid}")), live.watcher(world, "b")
+    live.wait_until_idle(world, [watcher], seconds=0.2)
+    os.kill(server, signal.SIGSTOP)  # which keeps the watcher waiting, once it has seen the terminal's modes
+    try:
+        world.send("hi")
+        live.wait_until_idle(world, [watcher], seconds=0.1)
+        go.write_text("\n")
+        until(lambda: not tty.modes().by_line)
+    finally:
+        os.kill(server, signal.SIGCONT)
+    assert read(world, 1) == ["From:a: hi"]
 
 
 def test_a_draft_that_output_has_scrolled_past_still_holds_mail(world):
