@@ -27,7 +27,7 @@ _SHOWN = "\n".join(
 
 def follow(store: Store, tmux: Tmux) -> None:
     """From now on this server shows the counts, even while it has no repo's window."""
-    socket = tmux.run(["set-option", "-g", FOLLOWS, store.root], ["display-message", "-p", "#{socket_path}"])
+    socket = tmux.ask(["set-option", "-g", FOLLOWS, store.root], ["display-message", "-p", "#{socket_path}"])
     with _followers(store) as servers:
         servers[socket.removesuffix("\n")] = tmux.argv()[0]
     publish_from_outside(store)
@@ -73,7 +73,7 @@ def _update(tmux: Tmux, counts: dict[str, Counts], if_following: str = "") -> bo
     """False if the server is gone, or another has its socket."""
     try:
         total, switch, follows, panes = tmux.read(["display-message", "-p", _SHOWN]).split("\n", 3)
-    except (TmuxError, OSError, ValueError):  # a server that is just ending prints nothing
+    except (TmuxError, OSError, ValueError):
         return False
     if if_following not in ("", follows):
         return False

@@ -1,6 +1,7 @@
 """Builds sessions and windows from YAML. This is the only user of tmuxp."""
 
 import os
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -95,10 +96,10 @@ def _new_session(store: Store, tmux: Tmux, name: str) -> str:
     end = time.monotonic() + 3
     while True:
         try:
-            return tmux.run([*new, "/bin/sh", "-c", "exec sleep 600"], *own).split()[-1]
+            return tmux.ask([*new, "/bin/sh", "-c", "exec sleep 600"], *own).split()[-1]
         except TmuxError as error:
             # Just after `tamq cleanup`, the request may reach a server that is on its way out.
-            if "server exited" not in str(error) or time.monotonic() > end:
+            if not re.search("server (exited|is shutting down)", str(error)) or time.monotonic() > end:
                 raise
 
 

@@ -40,8 +40,7 @@ class PaneControl:
     def _read_info(self) -> PaneInfo:
         options = (f"@tamq_{name}" for name in ("mode", "policy", "step", "agent"))
         names = ("pane_pid", "pid", "pane_tty", "alternate_on", "version", *options)
-        fields = "".join(f"#{{{name}}}\t" for name in names) + "#{@tamq_command}"
-        shown = self._ask(["display-message", "-p", "-t", self.id, fields]).removesuffix("\n")
+        shown = self.tmux.show("".join(f"#{{{name}}}\t" for name in names) + "#{@tamq_command}", self.id)
         pid, server, tty, alternate, version, *rest = shown.split("\t", len(names))
         if not pid:
             raise TmuxError(f"pane {self.id} is gone")
@@ -53,7 +52,9 @@ class PaneControl:
     def look_closely(self) -> tuple[Screen, str]:
         """The screen, and why the pane takes no input, if it takes none."""
         fields = f"#{{cursor_x}}\t#{{cursor_y}}\t#{{cursor_flag}}\t#{{pane_width}}\t{_BLOCKED}\t#{{pane_title}}"
-        shown = self._ask(["display-message", "-p", "-t", self.id, fields], ["capture-pane", "-p", "-e", "-t", self.id])
+        shown = self.tmux.ask(
+            ["display-message", "-p", "-t", self.id, fields], ["capture-pane", "-p", "-e", "-t", self.id]
+        )
         head, _, styled = shown.partition("\n")
         x, y, visible, width, blocked, title = head.split("\t", 5)
         return Screen(styled.removesuffix("\n"), int(x), int(y), visible == "1", title, int(width)), blocked
@@ -76,9 +77,9 @@ class PaneControl:
         guarded = ["if-shell", "-F", "-t", self.id, check, refuse, script(*paste)]
         if len(data) > _ONE_WRITE:
             self.tmux.run(load, stdin=data)
-            answer = self._ask(guarded).strip()
+            answer = self.tmux.ask(guarded).strip()
         else:
-            answer = self._ask(load, guarded, stdin=data).strip()
+            answer = self.tmux.ask(load, guarded, stdin=data).strip()
         if _PASTED not in answer.splitlines():  # the user's hooks may print too
             raise Blocked(answer)
         if step is not None:
@@ -114,12 +115,6 @@ class PaneControl:
                 aims = [["-c", client] for client in clients] if self.info.version >= (3, 3) else [[]]
                 shows = [["display-message", *aim, "-d", "4000", "-t", self.id, "#{@tamq_notice}"] for aim in aims]
                 self.tmux.run(keep, *shows)
-
-    def _ask(self, *commands: Command, stdin: bytes = b"") -> str:
-        """For commands that print. A client whose server is shutting down runs none, and exits as if it had."""
-        if not (answer := self.tmux.run(*commands, stdin=stdin)):
-            raise TmuxError("the tmux server is shutting down")
-        return answer
 
     def _setting(self, name: str, value: str) -> Command:
         return ["set-option", "-p", "-t", self.id, name, value]

@@ -45,17 +45,23 @@ class Tmux:
             raise TmuxError(f"tmux failed: {done.stderr.decode(errors='replace').strip() or done.returncode}")
         return done.stdout.decode(errors="replace")
 
+    def ask(self, *commands: Command, stdin: bytes = b"") -> str:
+        """For commands that print. A client whose server is shutting down runs none, and exits as if it had."""
+        if not (answer := self.run(*commands, stdin=stdin)):
+            raise TmuxError("the tmux server is shutting down; try again")
+        return answer
+
     def source(self, commands: Sequence[Command]) -> str:
         """Like `run`, for more than fits in one request's 16 KB. The server must be running."""
         return self.run(["source-file", "-"], stdin=os.fsencode("".join(f"{script(c)}\n" for c in commands)))
 
     def show(self, text: str, target: str = "") -> str:
         """Expand a format."""
-        return self.run(["display-message", "-p", *(["-t", target] if target else []), text]).removesuffix("\n")
+        return self.ask(["display-message", "-p", *(["-t", target] if target else []), text]).removesuffix("\n")
 
     def read(self, *commands: Command) -> str:
         """Like `run`, for text that is to be given back to tmux: a binding or an option's value."""
-        version, _, printed = self.run(["display-message", "-p", "#{version}"], *commands).partition("\n")
+        version, _, printed = self.ask(["display-message", "-p", "#{version}"], *commands).partition("\n")
         return as_stored(printed, version_number(version)).removesuffix("\n")
 
     def option(self, name: str) -> str:

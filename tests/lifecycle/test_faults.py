@@ -291,7 +291,8 @@ def test_a_request_that_a_closing_server_drops_is_not_taken_for_done(world):
     world.start("b")
     control = PaneControl(Tmux(world.show("b", "#{socket_path}"), TMUX), world.pane("b"))
     control.tmux.program = shutil.which("true")  # such a server's client prints nothing, and exits with 0
-    for request in (control.refresh, control.look, lambda: control.paste(b"\r", step="done")):
+    questions = (lambda: control.tmux.show("#{pid}"), lambda: control.tmux.option("default-shell"))
+    for request in (*questions, control.refresh, control.look, lambda: control.paste(b"\r", step="done")):
         with pytest.raises(TmuxError):
             request()
     assert control.info.step == ""

@@ -6,6 +6,7 @@ import signal
 
 import pytest
 
+from tamq_hooks.store.endpoint import Endpoint
 from tests.lifecycle import live
 from tests.panes.shells import finish, wait_prompt
 from tests.support.world import program
@@ -59,11 +60,14 @@ def test_help_history_captures_and_fenced_examples_send_nothing(pair):
 
 
 def test_a_pager_sends_nothing(pair):
+    endpoint = Endpoint(str(pair.state), "a")
     for pager in ("less", "less -X"):
         print_file(pair, "To:b: only shown\n\nmore\n", f"clear; {pager}")
         pair.wait_screen("a", "(END)")
+        pair.until(lambda: endpoint.report().occupant == "less")  # one that is gone by then is no different from cat
         pair.keys("a", "q")
         wait_prompt(pair)
+        pair.until(lambda: endpoint.report().occupant == "bash")
     assert finish(pair) == []
 
 
