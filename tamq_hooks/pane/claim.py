@@ -39,7 +39,8 @@ class Claim:
     def take(self) -> None:
         if self.is_taken:
             return
-        with self.store.change(sync_ledger=False) as change:
+        # To users a claimed message is still pending, so nobody needs to hear of this.
+        with self.store.change(sync_ledger=False, tell_listeners=False) as change:
             pairs = [(m, m._replace(state=State.SENDING, attempts=m.attempts + 1, reason=None)) for m in self.messages]
             taken = [new for old, new in pairs if change.move(old, new, "delivery.attempted", mode=self.mode)]
         if not taken:

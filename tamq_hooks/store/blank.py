@@ -1,5 +1,6 @@
 """A file that a watcher makes ahead of its next message. To fill it is quicker than to make and sync a new one."""
 
+import io
 import os
 from contextlib import suppress
 
@@ -9,36 +10,33 @@ from tamq_hooks.store import files
 class Blank:
     def __init__(self, folder: str) -> None:
         self._folder = folder
-        self._path: str | None = None
+        self._file: io.FileIO | None = None
         with suppress(OSError):
             clear(folder)
 
     def prepare(self) -> None:
-        if not self._path:
+        if not self._file:
             path = f"{self._folder}/{os.urandom(6).hex()}"
             try:
                 files.make_folder(self._folder)
                 files.write(path, b"\n")  # so that it has its first block
                 files.sync(path)
-                self._path = path
+                self._file = io.FileIO(path, "r+")
             except OSError:
                 _discard(path)
 
     def become(self, target: str, data: bytes) -> bool:
         """Turn into a synced file with this content. False if there is no blank, or that could not be done."""
-        path, self._path = self._path, None
-        if not path:
+        file, self._file = self._file, None
+        if not file:
             return False
-        try:
-            with open(path, "r+b") as file:
-                file.write(data)
-                file.flush()
+        with suppress(OSError), file:
+            if file.write(data) == len(data):
                 os.fsync(file.fileno())
-            os.rename(path, target)
-        except OSError:
-            _discard(path)
-            return False
-        return True
+                os.rename(file.name, target)
+                return True
+        _discard(file.name)
+        return False
 
 
 def clear(folder: str) -> None:

@@ -54,7 +54,7 @@ class Store:
         return wake.Listener(self.listeners, topic)
 
     @contextmanager
-    def change(self, sync_ledger: bool = True) -> Iterator["Change"]:
+    def change(self, sync_ledger: bool = True, tell_listeners: bool = True) -> Iterator["Change"]:
         """Change messages and record events, one process at a time. All is durable when this returns.
 
         The spool comes first and the ledger second, so a crash between the two leaves the ledger
@@ -75,7 +75,7 @@ class Store:
             files.sync(folder)
         if (change.appended or change.folders) and sync_ledger:
             files.sync(self.ledger)
-        if change.appended or change.folders:
+        if (change.appended or change.folders) and tell_listeners:
             wake.poke_listeners(self.listeners)
 
     def record(self, event: str, fields: ledger.Event) -> None:

@@ -38,7 +38,7 @@ def shown():
             fd = client.stdout.fileno()
             read_until(fd, b"%session-changed")
             ours, theirs = [], []
-            for turn in range(60):
+            for turn in range(100):
                 theirs.append(peer.to_listener(f"n{turn}."))
                 ours += [delay(say, f"n{turn}.{n}", fd, f"From:a: n{turn}.{n}") for n in range(5)]
     yield compared("Printed, stored, shown in another pane", median(ours), "hcom", median(theirs), at_most=0.5)

@@ -73,12 +73,12 @@ def _flood(kind, text):
 
         rate("b")  # fills the server's scrollback
         before = {name: process_field(pid, "status", "VmHWM") for name, pid in pids.items()}
-        ours, theirs = in_turns(5, lambda: rate("a"), lambda: rate("b"))
+        ours, theirs = in_turns(9, lambda: rate("a"), lambda: rate("b"))
         grown = {name: (process_field(pid, "status", "VmHWM") - before[name]) / 1024 for name, pid in pids.items()}
     work = f"100 MB of {kind} through a watched pane"
     yield compared(work, ours, "pipe to `cat`", theirs, at_least=0.9, unit=lambda rate: f"{rate / 1e6:.1f} MB/s")
     growth = ", ".join(f"{name} +{size:.1f} MiB" for name, size in grown.items())
-    yield alone("Peak memory after five such floods", growth, "flat", max(grown.values()) < 8)
+    yield alone("Peak memory after nine such floods", growth, "flat", max(grown.values()) < 8)
 
 
 def _build_log():
