@@ -1,5 +1,6 @@
 """Commands that start and end windows: `start`, `pane`, `cleanup` and `plugin`."""
 
+import gc
 import os
 import sys
 from contextlib import suppress
@@ -31,6 +32,7 @@ def start_arguments(parser: Parser) -> None:
 
 
 def start(args: Args) -> None:
+    gc.disable()  # importing tmuxp would set it off again and again, and this process is soon over
     from tamq_hooks.session import repos
     from tamq_hooks.session import start as starting
     from tamq_hooks.session.enrol import Wishes

@@ -41,6 +41,8 @@ def add_windows(store: Store, tmux: Tmux, count: int) -> Iterator[str]:
         for _ in range(count):
             with _using_tmuxp():
                 window = next(windows)[0]
+            # tmuxp would list every window before each further one, only to learn that it is not the first.
+            builder.first_window_pass = lambda *_: False
             yield window.pane_id
     finally:
         tmux.run(["set-option", "-u", "-t", session, "default-shell"])

@@ -81,5 +81,5 @@ def start():
         return took
 
     commands = [BIN / "tamq", "--detach", *REPOS], [BIN / "tmuxp", "load", "-d", "plain.yaml"]
-    ours, theirs = in_turns(5, *(lambda argv=argv: measure(argv) for argv in commands))
+    ours, theirs = in_turns(11, *(lambda argv=argv: measure(argv) for argv in commands))
     yield compared("`tamq --detach` with 20 repos", ours, "`tmuxp load -d`", theirs, at_most=2)
