@@ -8,8 +8,8 @@ from tamq_hooks.pane.transcript import Transcript
 from tamq_hooks.pane.watched import WatchedPane
 from tamq_hooks.protocol.address import is_routable
 from tamq_hooks.protocol.blocks import Block, Close
+from tamq_hooks.protocol.events import Entered, Event, Returned, Started, Switched, Unended
 from tamq_hooks.protocol.landmarks import EXIT_MARK, may_matter
-from tamq_hooks.protocol.stream import Entered, Event, Returned, Started, Switched, Unended
 from tamq_hooks.protocol.text import line_text
 from tamq_hooks.terminal import process
 

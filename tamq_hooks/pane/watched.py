@@ -10,7 +10,7 @@ from tamq_hooks.pane.memory import Memory
 from tamq_hooks.pane.occupant import Kind, Occupant, identify
 from tamq_hooks.protocol import echoes, insertion
 from tamq_hooks.protocol.address import is_routable
-from tamq_hooks.protocol.stream import Event, Judge
+from tamq_hooks.protocol.events import Event, Judge
 from tamq_hooks.protocol.text import line_text
 from tamq_hooks.terminal import process, unbroken
 from tamq_hooks.terminal.journal import Journal

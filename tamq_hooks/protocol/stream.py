@@ -1,54 +1,17 @@
 """Reads a pane's output: worker blocks, prompts, and lines that were input. Any chunking gives the same blocks."""
 
 import re
-from typing import NamedTuple, Protocol
 
 from tamq_hooks.protocol import landmarks
 from tamq_hooks.protocol.address import addressed, is_routable
 from tamq_hooks.protocol.blocks import Block, BlockEvent, Close, Collector, Opened
 from tamq_hooks.protocol.canvas import Line
 from tamq_hooks.protocol.editing import FLOOD, Editing
+from tamq_hooks.protocol.events import Entered, Event, Judge, Returned, Started, Switched, Unended
 from tamq_hooks.protocol.landmarks import ALTERNATE_SCREEN, LONGEST_LANDMARK, may_matter
 from tamq_hooks.protocol.prompts import Typed
 from tamq_hooks.protocol.redraws import Redraws
 from tamq_hooks.protocol.text import line_text, unstyled
-
-
-class Entered(NamedTuple):
-    """A routable line that came in as input."""
-
-    text: str
-
-
-class Returned(NamedTuple):
-    """A prompt came back, or the window's command ended."""
-
-
-class Unended(NamedTuple):
-    """What follows, up to `Returned`, comes of a routable line with no newline. It may be keys typed ahead."""
-
-
-class Started(NamedTuple):
-    """What follows, up to `Switched`, is a command's plain output."""
-
-
-class Switched(NamedTuple):
-    """Something has first set a mode of the terminal, as a program does before it fills the screen."""
-
-    open_block: str
-
-
-Event = BlockEvent | Entered | Returned | Unended | Started | Switched
-
-
-class Judge(Protocol):
-    """Tells the echo of input from output."""
-
-    def expects_input(self) -> bool:
-        """False if no line that has been read so far can be input."""
-
-    def is_input(self, typed: Typed | None, finished: bool) -> bool:
-        """`typed` is the address on a line, and `finished` whether a line editor has just ended that line."""
 
 
 class Stream:

@@ -1,0 +1,43 @@
+"""What the stream parser tells its reader about a pane's output, and what it asks in return."""
+
+from typing import NamedTuple, Protocol
+
+from tamq_hooks.protocol.blocks import BlockEvent
+from tamq_hooks.protocol.prompts import Typed
+
+
+class Entered(NamedTuple):
+    """A routable line that came in as input."""
+
+    text: str
+
+
+class Returned(NamedTuple):
+    """A prompt came back, or the window's command ended."""
+
+
+class Unended(NamedTuple):
+    """What follows, up to `Returned`, comes of a routable line with no newline. It may be keys typed ahead."""
+
+
+class Started(NamedTuple):
+    """What follows, up to `Switched`, is a command's plain output."""
+
+
+class Switched(NamedTuple):
+    """Something has first set a mode of the terminal, as a program does before it fills the screen."""
+
+    open_block: str
+
+
+Event = BlockEvent | Entered | Returned | Unended | Started | Switched
+
+
+class Judge(Protocol):
+    """Tells the echo of input from output."""
+
+    def expects_input(self) -> bool:
+        """False if no line that has been read so far can be input."""
+
+    def is_input(self, typed: Typed | None, finished: bool) -> bool:
+        """`typed` is the address on a line, and `finished` whether a line editor has just ended that line."""
