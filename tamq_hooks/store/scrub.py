@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from tamq_hooks.protocol.message import State
+from tamq_hooks.protocol.message import OPEN_STATES, State
 from tamq_hooks.store import blank, files, ledger, mail
 from tamq_hooks.store.history import History
 from tamq_hooks.store.spool import Entry, Spool
@@ -57,15 +57,19 @@ def _files_of_purged(history: History, purged: set[str], since: int) -> Iterator
         entries.setdefault(to, []).append(Entry(seq, message_id, State(state), attempts, 0, False))
     for repo in {*store.repos_with_mail(), *history.counts()}:
         spool = store.spool(repo)
-        waiting = {entry.id for entry in spool.open_entries()}
+        in_new = dict(spool.listing("new"))
+        waiting = {entry.id for entry in in_new.values() if entry and entry.state in OPEN_STATES}
         settled = [entry for entry in entries.get(repo, []) if entry.id not in waiting]
         yield from _settled(spool, settled) if since else _named_in(spool.cur, purged)
-        for folder in (spool.new, spool.tmp, spool.aside):
-            yield from _named_in(folder, purged)
+        yield from (path for path in in_new if _is_named(path, purged))
         # A mail reader that edits a message saves it under a name of its own, which is then set aside.
-        yield from (path for path in spool.set_aside_paths() if mail.id_in(_head(path)) in purged)
+        for path in spool.set_aside_paths():
+            if _is_named(path, purged) or mail.id_in(_head(path)) in purged:
+                yield path
         # A sender that was killed and then repeated itself has left a draft under another id.
-        yield from (path for path, _ in spool.listing("tmp") if mail.key_in(_head(path)) in keys)
+        for path, _ in spool.listing("tmp"):
+            if _is_named(path, purged) or mail.key_in(_head(path)) in keys:
+                yield path
 
 
 def _settled(spool: Spool, entries: list[Entry]) -> list[str]:
@@ -76,7 +80,11 @@ def _settled(spool: Spool, entries: list[Entry]) -> list[str]:
 
 
 def _named_in(folder: str, ids: set[str]) -> list[str]:
-    return [f"{folder}/{name}" for name in files.names(folder) if not ids.isdisjoint(name.split("."))]
+    return [f"{folder}/{name}" for name in files.names(folder) if _is_named(name, ids)]
+
+
+def _is_named(path: str, ids: set[str]) -> bool:
+    return not ids.isdisjoint(os.path.basename(path).split("."))
 
 
 def _blank_ledger(history: History, purged: set[str], since: int) -> None:
