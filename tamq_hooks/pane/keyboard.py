@@ -10,7 +10,7 @@ from tamq_hooks.pane.watched import WatchedPane
 from tamq_hooks.protocol.address import commanded, is_routable
 from tamq_hooks.protocol.canvas import Line
 from tamq_hooks.protocol.cells import char_width
-from tamq_hooks.protocol.prompts import Typed
+from tamq_hooks.protocol.prompts import Typed, may_become_address
 from tamq_hooks.protocol.text import line_text
 from tamq_hooks.terminal.tty import Modes
 
@@ -35,6 +35,8 @@ class Keyboard:
         modes = pane.tty.modes()
         if modes.by_line:
             return modes.echoes and self._from_kernel(occupant, modes, colon_was_typed)
+        if colon_was_typed:
+            self._wait_for_address(occupant)
         typed = pane.stream.typed()
         if not typed:
             return False
@@ -48,12 +50,24 @@ class Keyboard:
             self._send(typed.text)
         return False
 
+    def _wait_for_address(self, occupant: Occupant) -> None:
+        """An Enter that is passed on before the address has been drawn would run the line."""
+        stream = self.pane.stream
+
+        def is_decided() -> bool:
+            return bool(stream.typed()) or not may_become_address(stream.edited_line())
+
+        if self._deaf_since != self.pane.last_output and not self._settle(occupant, is_decided):
+            self._deaf_since = self.pane.last_output
+
     def _from_kernel(self, occupant: Occupant, modes: Modes, colon_was_typed: bool) -> bool:
         """The kernel has the line, and can say exactly what was typed."""
         pane = self.pane
         shown = line_text(pane.stream.current_line())
         if occupant.kind is Kind.SHELL and not (colon_was_typed or "o:" in shown.lower() or "d:" in shown.lower()):
             return False
+        if occupant.kind is Kind.PROGRAM and colon_was_typed:
+            pane.control.note_kernel_echo()
         text = line_buffer.draft(pane, modes)
         if not text or not is_routable(text):
             return False
@@ -85,6 +99,9 @@ class Keyboard:
         if pane.stream.editing.active:
             if not self._walk_to_start(occupant, typed):
                 return False
+            # The arrow keys went in behind all that was typed, so only now is the line sure to be whole.
+            typed = typed._replace(line=Line(pane.stream.edited_line().text, typed.line.cursor))
+            text = typed.text
             if typed.line.cursor < len(typed.line.text):
                 text, in_command_mode = self._without_suggestion(occupant, typed)
             line = pane.stream.edited_line()
@@ -119,8 +136,12 @@ class Keyboard:
             self._deaf_since, self._stray_keys = pane.last_output, True
             return False
         is_sure = pane.stream.editing.prompt() == typed.prompt
-        steps = _keys_between(line, typed.start, cursor()) + (0 if is_sure else _MOST_INDENT + 1)
-        self._press(occupant, _LEFT * steps, lambda: is_sure and cursor() <= typed.start)
+        for _ in range(2):  # the end of the line may be drawn only now, and then the way is longer
+            now = pane.stream.edited_line()
+            steps = _keys_between(now, typed.start, now.cursor) + (0 if is_sure else _MOST_INDENT + 1)
+            self._press(occupant, _LEFT * steps, lambda: is_sure and cursor() <= typed.start)
+            if cursor() <= typed.start or not pane.stream.edited_line().text.startswith(line.text[: line.cursor]):
+                break
         reached = cursor()
         if typed.start - _MOST_INDENT <= reached <= typed.start and not line.text[reached : typed.start].strip():
             return True
@@ -154,16 +175,17 @@ class Keyboard:
         pane, start = self.pane, time.monotonic()
         if occupant.kind is Kind.SHELL and not occupant.is_local_shell:
             quiet *= 5  # the echo comes over a network
+        will_read = occupant.kind is Kind.SHELL or pane.stream.editing.active or pane.tty.modes().is_line_editor
         while not done():
             if pane.pump(quiet):
                 while pane.pump():
                     if time.monotonic() - start > 1.5:
                         return done()
-            elif pane.occupant().is_asleep and not (pane.tty.unread() and occupant.kind is Kind.SHELL):
+            elif pane.occupant().is_asleep and not (will_read and pane.tty.unread()):
                 before = pane.last_output
                 if not pane.catch_up() or pane.last_output == before:
                     return done()
-            if time.monotonic() - start > (1.5 if occupant.kind is Kind.SHELL else 0.1):
+            if time.monotonic() - start > (1.5 if will_read else 0.1):
                 return done()
         return True
 

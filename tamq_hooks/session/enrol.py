@@ -42,7 +42,8 @@ def options(store: Store, tmux: Tmux, pane: str, repo: str, wishes: Wishes) -> l
 
 def release(pane: str) -> list[Command]:
     """Takes TAMQ's options off a pane."""
-    names = "repo id mode policy command watch enter poke agent colon row stalled seen fed taken step count notice"
+    names = "repo id mode policy command watch enter poke agent fed taken step count notice"
+    names += " colon row stalled seen kernel_echo"
     return [["set-option", "-pqu", "-t", pane, f"@tamq_{name}"] for name in names.split()]
 
 

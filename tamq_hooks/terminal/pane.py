@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from tamq_hooks.terminal.screen import Screen
 from tamq_hooks.terminal.tmux import Command, Tmux, TmuxError, script, version_number
+from tamq_hooks.terminal.wiring import PROGRAM_THIS_SECOND
 
 _BLOCKED = "#{?pane_dead,is dead,#{?pane_input_off,has its input switched off,#{?pane_in_mode,is in #{pane_mode},}}}"
 _ONE_WRITE = 8192  # more than this might reach tmux cut short, if the watcher is killed at that moment
@@ -103,6 +104,10 @@ class PaneControl:
         with suppress(TmuxError):
             return self.tmux.show("#{||:#{@tamq_colon},#{@tamq_seen}}", self.id) == "1"
         return False
+
+    def note_kernel_echo(self) -> None:
+        """The kernel echoes a line in one piece. Knowing so, Enter need not ask about each line of a paste."""
+        self.tmux.run(["set-option", "-pF", "-t", self.id, "@tamq_kernel_echo", PROGRAM_THIS_SECOND])
 
     def flash(self, text: str) -> None:
         """Show a line in the status bar of everyone who is attached to the pane's session."""

@@ -12,12 +12,13 @@ from tamq_hooks.terminal.tmux import Command, Tmux, script
 
 BETWEEN_KEYS, BETWEEN_CALLS = "␟", "␞"
 ENTER_KEYS = "Enter|KPEnter|C-m|C-j"
+PROGRAM_THIS_SECOND = "#{pane_current_command}@#{window_activity}"
 
 _MARK = "@tamq_"  # in every binding and hook of ours
 _SLOT = 7411  # a fixed index in a hook's array neither wipes other entries nor repeats ours
 _SAVED = {"Enter": "@tamq_saved_enter", ":": "@tamq_saved_colon"}
 _MOST_KEYS = 32  # arguments of one send-keys
-_ECHO_WAITS = ("0.005", "0.015", "0.04")  # seconds
+_ECHO_WAIT = "0.005"  # seconds
 _PASTE_WAITS = ("0.003", "0.012")  # together shorter than a held key's repeat
 
 
@@ -53,12 +54,23 @@ def _as_pattern(char: str) -> str:
 
 # An agent's input is read from its transcript, and a full-screen program's is not read at all.
 _TAKES_LINES = _all("#{@tamq_enter}", _not(_any("#{@tamq_agent}", "#{alternate_on}", "#{pane_in_mode}")))
-_ON_SCREEN = """#{C/ri:(^|[^[:alnum:]'"])(to: ?[^:]+:|cmd:)}"""
+_WORD_START = """(^|[^[:alnum:]'"])"""
+_ON_SCREEN = f"#{{C/ri:{_WORD_START}(to: ?[^:]+:|cmd:)}}"
+_BEGUN_ON_SCREEN = _all("#{@tamq_colon}", f"#{{C/ri:{_WORD_START}to:}}")  # the rest may be on its way
 _SCROLLED_OFF = _all("#{@tamq_row}", "#{e|>=:#{history_size},#{@tamq_row}}")  # the line's first colon has
 _IN_SIGHT = _any("#{@tamq_seen}", _ON_SCREEN)
-_CURSOR = "#{cursor_x}x#{cursor_y}x#{history_size}"
+_ROW = "#{e|+:#{history_size},#{e|+:#{cursor_y},1}}"
+_CURSOR = f"#{{cursor_x}}x{_ROW}"
 _AFTER_PROMPT_SIGN = "#{C/r:^.{#{e|-:#{cursor_x},2}#}(" + "|".join(map(_as_pattern, SIGNS)) + ")( |$)}"
-_NOTE_ROW = ["set-option", "-poqF", "@tamq_row", "#{e|+:#{history_size},#{e|+:#{cursor_y},1}}"]
+_NOTE_ROW = ["set-option", "-poqF", "@tamq_row", _ROW]
+# Either proves that a keyword, if one was typed, has been drawn: the last colon stands where the cursor
+# stood at its key, or the cursor has gone on from there by as much as an indent and a keyword take.
+_COLON_X = "#{s/x.*//:@tamq_colon}"
+_COLON_IS_DRAWN = "#{==:#{@tamq_colon}," + _COLON_X + "x#{e|+:#{history_size},#{C/r:^.{" + _COLON_X + "#}:}}}"
+_IS_FAR_PAST_COLON = "#{e|>=:#{e|-:#{cursor_x}," + _COLON_X + "}," + str(len("   cmd:")) + "}"
+_HAS_NOT_MOVED = f"#{{==:#{{@tamq_colon}},{_CURSOR}}}"
+_IS_ECHOED_WHOLE = _all(_not(_HAS_NOT_MOVED), f"#{{==:#{{@tamq_kernel_echo}},{PROGRAM_THIS_SECOND}}}")
+_LACKS_ECHO = _all("#{@tamq_colon}", _not(_any(_IS_FAR_PAST_COLON, _COLON_IS_DRAWN, _IS_ECHOED_WHOLE)))
 # Changing an option redraws every client, so one that is not set is left alone.
 _FORGET = _if(_any("#{@tamq_row}", "#{@tamq_seen}"), script(*_unset("@tamq_colon", "@tamq_row", "@tamq_seen")))
 
@@ -69,22 +81,22 @@ def _colon(usual: str) -> str:
 
 
 def _enter(usual: str) -> str:
-    """Asks the watcher first, if an address is in sight.
+    """Asks the watcher first, if an address is in sight or may be yet to be drawn.
 
-    Over a slow link a line and its Enter come together, before any echo. The cursor then still stands
-    where it did at the colon, and Enter waits a moment for the echo. Before 3.4 that is also how each
-    line inside a paste looks, so a pane that has just failed to echo is not waited for again.
+    Over a slow link a line and its Enter come together, before any echo, and a busy shell echoes in pieces.
+    Enter waits a moment for proof of the echo, which spares most lines a process. Before 3.4 each line
+    inside a paste comes here too, so a pane that has just failed to echo is not waited for again.
     """
     moment = f"{_CURSOR}x#{{client_activity}}"
     is_stalled = f"#{{==:#{{@tamq_stalled}},{moment}}}"
-    lacks_echo = f"#{{==:#{{@tamq_colon}},{_CURSOR}}}"
-    waits = [_if(lacks_echo, script(["run-shell", "-d", seconds])) for seconds in _ECHO_WAITS]
-    stall = _if(lacks_echo, script(_set("@tamq_stalled", moment)))
-    ask = ["if-shell", "#{@tamq_enter} #{@tamq_colon}", script(*_unset("@tamq_stalled")), usual]
+    waits = [_if(_LACKS_ECHO, script(["run-shell", "-d", _ECHO_WAIT]))]
+    stall = script(_if(_HAS_NOT_MOVED, script(_set("@tamq_stalled", moment))))
+    ask = ["if-shell", "#{@tamq_enter} #{@tamq_colon}", script(*_unset("@tamq_stalled")), f"{stall} ; {usual}"]
     # From 3.4 a paste reaches no binding. A line that looks empty may be one whose echo is yet to come.
     may_be_pasted = _all(_not("#{m/r:^3\\.[23]([^0-9]|$),#{version}}"), _AFTER_PROMPT_SIGN)
     waits += [_if(may_be_pasted, script(_NOTE_ROW, ["run-shell", "-d", seconds])) for seconds in _PASTE_WAITS]
-    decide = script(*waits, stall, _if(_any(lacks_echo, _SCROLLED_OFF, _IN_SIGHT), script(ask), usual), _FORGET)
+    may_be_address = _any(_LACKS_ECHO, _SCROLLED_OFF, _IN_SIGHT, _BEGUN_ON_SCREEN)
+    decide = script(*waits, _if(may_be_address, script(ask), usual), _FORGET)
     is_special = _any("#{@tamq_row}", _IN_SIGHT, may_be_pasted)  # an ordinary line costs only this test
     return script(_if(_all(_TAKES_LINES, is_special, _not(is_stalled)), decide, usual))
 

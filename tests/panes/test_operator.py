@@ -177,6 +177,11 @@ def test_an_ordinary_enter_starts_no_process(pair):
         pair.until(lambda: "1))" in cursor_row(pair))
         client.type("\r")
         pair.until(lambda count=count: pair.screen("a").count("a:b2") == count)
+    for keys in ("echo short", ":c"):
+        client.type(keys)
+        pair.until(lambda keys=keys: cursor_row(pair).endswith(keys))
+    client.type("\r")
+    pair.wait_screen("a", "\nshort:c")
     assert not (pair.root / "asked").exists()
     client.type("To:b: x\r")
     pair.until((pair.root / "asked").exists)

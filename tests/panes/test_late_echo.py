@@ -1,0 +1,44 @@
+"""An Enter that comes before the shell has drawn all of its line."""
+
+import pytest
+
+from tests.panes.shells import cursor_row, finish, use_shell, wait_prompt
+from tests.support.world import program
+
+LINKS = {"late": (0.15, 0), "key by key": (0, 0.012)}
+
+
+@pytest.fixture(params=[(shell, link) for shell in ("bash", "zsh-fancy", "fish") for link in LINKS], ids=" ".join)
+def client(request, world):
+    shell, link = request.param
+    use_shell(world, shell)
+    world.start("a", command=program("slow_link", *LINKS[link]))
+    wait_prompt(world)
+    return world.attach("a")
+
+
+def sent(world, count):
+    world.until(lambda: world.screen("a").count("accepted for b") == count)
+    wait_prompt(world)
+    messages = finish(world)
+    assert not list(world.root.rglob("PWNED"))
+    return messages
+
+
+def test_lines_that_come_together_with_their_enters(world, client):
+    client.burst("To:b: one >PWNED\r  to:b: two >PWNED\r")
+    assert sent(world, 2) == [("operator", "one >PWNED"), ("operator", "two >PWNED")]
+
+
+def test_the_end_of_a_line_is_not_cut_off(world, client):
+    client.burst("To:b: do")
+    world.until(lambda: "To:b: do" in cursor_row(world))
+    client.burst(" not merge\r")
+    assert sent(world, 1) == [("operator", "do not merge")]
+
+
+def test_an_ordinary_line_with_a_colon_is_run(world, client):
+    client.burst("touch to:b:c\r")
+    world.until((world.repos["a"] / "to:b:c").exists)
+    wait_prompt(world)
+    assert sent(world, 0) == []
