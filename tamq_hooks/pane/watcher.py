@@ -29,7 +29,7 @@ from tamq_hooks.store.settings import Settings
 from tamq_hooks.store.store import Store, explain
 from tamq_hooks.terminal import process
 from tamq_hooks.terminal.journal import Journal
-from tamq_hooks.terminal.pane import Blocked, PaneControl
+from tamq_hooks.terminal.pane import GONE, Blocked, PaneControl
 from tamq_hooks.terminal.tmux import TmuxError
 
 _AFTERGLOW = 4  # seconds after the last output during which things may still follow from it
@@ -75,6 +75,9 @@ class Watcher:
     def run(self, supervisor: int) -> bool:
         """Returns True when the pipe closes, and False if the supervisor, at the other end of that fd, dies."""
         try:
+            if self.pane.control.info is GONE:
+                self._end_for_killed_watcher()
+                return True
             self._begin()
             while True:
                 moments = (*(timer.at for timer in self._timers), self.scripted.unclaimed_at)
@@ -101,8 +104,7 @@ class Watcher:
         pane.memory.marks.written += 1000  # past any number that a killed watcher used without saving it
         self.settings()
         self._publish()
-        pane.memory.unfed += pane.memory.marks.remove(self._unprocessed)
-        self.outgoing.recover()
+        self._take_over()
         with suppress(*_TROUBLE):
             pane.stream.editing.width = pane.tty.size().columns
             if not self._is_new:
@@ -116,6 +118,19 @@ class Watcher:
         self.delivering.within(0)
         self.tidying.within(2)  # not at once: other windows may still be starting
 
+    def _take_over(self) -> None:
+        """Pick up what a killed watcher had read and not dealt with."""
+        self.pane.memory.unfed += self.pane.memory.marks.remove(self._unprocessed)
+        self.outgoing.recover()
+
+    def _end_for_killed_watcher(self) -> None:
+        """tmux no longer knows the pane. If that is because it closed, its last words are still in the pipe."""
+        hang_up = select.poll()
+        hang_up.register(PIPE, select.POLLHUP)
+        if not self._is_new and hang_up.poll(1000):
+            self._take_over()
+            self._end()
+
     def _end(self) -> None:
         pane = self.pane
         self.requests.close()
@@ -124,6 +139,9 @@ class Watcher:
             pane.on_events = self.outgoing.from_worker if not pane.memory.agent else lambda events: None
             pane.judge = None
             pane.take_in(unfed)
+            with suppress(PipeClosed):
+                while pane.pump():
+                    pass
             # If the worker lives, the pipe was taken from it, and an open block is only a part of one.
             if not any(p.front_group > 0 for p in process.family(pane.control.info.pid)[:1]):
                 self.reading.worker_ended()

@@ -25,6 +25,9 @@ class PaneInfo(NamedTuple):
     command: str
 
 
+GONE = PaneInfo(0, 0, "", False, (0, 0), "", "", "", "", "")
+
+
 class Blocked(Exception):
     """The pane takes no input at the moment. The text says why."""
 
@@ -33,19 +36,18 @@ class PaneControl:
     def __init__(self, tmux: Tmux, pane_id: str) -> None:
         self.tmux = tmux
         self.id = pane_id
-        self.info = self._read_info()
+        self.info = GONE
+        with suppress(TmuxError):
+            self.refresh()
 
     def refresh(self) -> None:
-        self.info = self._read_info()
-
-    def _read_info(self) -> PaneInfo:
         options = (f"@tamq_{name}" for name in ("mode", "policy", "step", "agent"))
         names = ("pane_pid", "pid", "pane_tty", "alternate_on", "version", *options)
         shown = self.tmux.show("".join(f"#{{{name}}}\t" for name in names) + "#{@tamq_command}", self.id)
         pid, server, tty, alternate, version, *rest = shown.split("\t", len(names))
         if not pid:
             raise TmuxError(f"pane {self.id} is gone")
-        return PaneInfo(int(pid), int(server), tty, alternate == "1", version_number(version), *rest)
+        self.info = PaneInfo(int(pid), int(server), tty, alternate == "1", version_number(version), *rest)
 
     def look(self) -> Screen:
         return self.look_closely()[0]

@@ -169,8 +169,10 @@ def test_a_half_typed_line_is_not_sent_when_its_pane_closes(world, command):
 
 @pytest.mark.parametrize("end", ["kill-pane", "kill-server"])
 @pytest.mark.parametrize("before", ["", "noise\n" * 1000], ids=["alone", "in a flood"])
-def test_last_words_are_sent_though_the_pane_is_gone_when_they_are_read(pair, before, end):
+@pytest.mark.parametrize("then", [signal.SIGCONT, signal.SIGKILL], ids=["the same watcher", "its successor"])
+def test_last_words_are_sent_though_the_pane_is_gone_when_they_are_read(pair, before, end, then):
     watcher = live.watcher(pair, "a")
+    supervisor = live.parent_of(watcher)
     os.kill(watcher, signal.SIGSTOP)
     try:
         pair.tmux("run-shell", "-b", "sleep 1")  # a new child of the server makes the watcher ask tmux about input
@@ -178,8 +180,8 @@ def test_last_words_are_sent_though_the_pane_is_gone_when_they_are_read(pair, be
         pair.wait_screen("a", "the end")
         pair.tmux(end, *(["-t", pair.pane("a")] if end == "kill-pane" else []))
     finally:
-        os.kill(watcher, signal.SIGCONT)
-    pair.until(lambda: not live.is_running(watcher))
+        os.kill(watcher, then)
+    pair.until(lambda: not live.is_running(supervisor))
     assert pair.bodies() == ["one", "two"]
 
 
