@@ -55,15 +55,21 @@ def _print_waiting(history: History, settings: Settings, repo: str, peek: bool, 
 
     if not history.counts().get(repo, {}).get("pending"):
         return False
-    with nullcontext(mailbox.waiting(history, repo)) if peek else mailbox.claimed(history, repo, settings) as messages:
-        if as_json and messages:
+    with nullcontext() if peek else mailbox.reserved(history, repo, settings):
+        batches = mailbox.in_batches(history, repo)
+        if as_json:
             # Half an array is of no use to anyone, so it is all or nothing.
-            output.write_now(output.as_json([message.to_json() for message in messages]))
-            if not peek:
-                lifecycle.consume(store, settings, messages)
-        elif peek:
-            for message in messages:
-                show(message)
-        else:
-            mailbox.hand_over(store, settings, messages, show)
-    return bool(messages)
+            if messages := [message for batch in batches for message in batch]:
+                output.write_now(output.as_json([message.to_json() for message in messages]))
+                if not peek:
+                    lifecycle.consume(store, settings, messages)
+            return bool(messages)
+        has_printed = False
+        for batch in filter(None, batches):
+            has_printed = True
+            if peek:
+                for message in batch:
+                    show(message)
+            else:
+                mailbox.hand_over(store, settings, batch, show)
+        return has_printed

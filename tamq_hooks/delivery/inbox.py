@@ -25,8 +25,10 @@ def still_waiting(history: History, message_ids: list[str]) -> list[Message]:
     return [message for message in history.with_ids(message_ids) if message.state is State.PENDING]
 
 
-def waiting(history: History, repo: str) -> list[Message]:
-    return still_waiting(history, waiting_ids(history, repo))
+def in_batches(history: History, repo: str) -> Iterator[list[Message]]:
+    """What waits, a little at a time: a backlog's bodies may not fit in memory."""
+    ids = waiting_ids(history, repo)
+    return (still_waiting(history, ids[start : start + _BATCH]) for start in range(0, len(ids), _BATCH))
 
 
 def mode_that_forbids_taking(store: Store, repo: str) -> Mode | None:
@@ -37,12 +39,6 @@ def mode_that_forbids_taking(store: Store, repo: str) -> Mode | None:
         return None
     inside = identity.pane_repo(store) == repo and identity.folder_repo() in (None, repo)
     return None if inside else mode
-
-
-@contextmanager
-def claimed(history: History, repo: str, settings: Settings) -> Iterator[list[Message]]:
-    with reserved(history, repo, settings):
-        yield waiting(history, repo)
 
 
 @contextmanager
@@ -58,12 +54,11 @@ def reserved(history: History, repo: str, settings: Settings) -> Iterator[None]:
 
 
 def hand_over(store: Store, settings: Settings, messages: list[Message], show: Callable[[Message], None]) -> None:
-    """Show claimed messages one by one. Each is consumed only if `show` returned for it."""
-    for start in range(0, len(messages), _BATCH):
-        shown = []
-        try:
-            for message in messages[start : start + _BATCH]:
-                show(message)
-                shown.append(message)
-        finally:
-            lifecycle.consume(store, settings, shown)
+    """Show reserved messages one by one. Each is consumed only if `show` returned for it."""
+    shown = []
+    try:
+        for message in messages:
+            show(message)
+            shown.append(message)
+    finally:
+        lifecycle.consume(store, settings, shown)

@@ -1,13 +1,15 @@
 """Removes message bodies from every file. The rest of a message's record stays."""
 
+import json
 import time
 
 from tamq_hooks.errors import TamqError
 from tamq_hooks.protocol.message import OPEN_STATES, Message, State, timestamp
 from tamq_hooks.store import repair, scrub
-from tamq_hooks.store.history import History
+from tamq_hooks.store.history import AMONG, History
 
 PURGED = "purged"
+_BATCH = 2000  # messages for each hold of the lock that senders need too
 
 
 def purge_one(history: History, message: Message) -> int:
@@ -16,8 +18,12 @@ def purge_one(history: History, message: Message) -> int:
 
 def purge_older_than(history: History, seconds: float) -> int:
     """Mail that still waits, for delivery or for an acknowledgement, is left alone."""
-    settled = "state NOT IN ('pending', 'awaiting_ack')"
-    return _purge(history, f"created <= ? AND {settled}", [timestamp(time.time() - seconds)])
+    settled = "+state NOT IN ('pending', 'awaiting_ack')"
+    sql = f"SELECT id FROM messages WHERE created <= ? AND {settled} AND NOT purged"
+    ids = [message_id for (message_id,) in history.query(sql, [timestamp(time.time() - seconds)])]
+    # Even with none to purge, one round finishes what a crash cut short.
+    batches = [ids[start : start + _BATCH] for start in range(0, len(ids), _BATCH)] or [[]]
+    return sum(_purge(history, f"{AMONG} AND {settled}", [json.dumps(batch)]) for batch in batches)
 
 
 def _purge(history: History, condition: str, values: list[str]) -> int:

@@ -12,7 +12,7 @@ from tamq_hooks.store.index import Index
 
 _COLUMNS = "seq, offset, id, recipient, state, attempts, due, reason, confirmed"
 _EVERYTHING = -1
-_AMONG = "id IN (SELECT value FROM json_each(?))"
+AMONG = "id IN (SELECT value FROM json_each(?))"
 _THREAD = """
 WITH RECURSIVE
     earlier(id) AS (SELECT ? UNION SELECT reply_to FROM earlier JOIN messages USING (id)),
@@ -36,7 +36,7 @@ class History(Index):
 
     def with_ids(self, message_ids: Sequence[str]) -> list[Message]:
         """These messages, in the order given."""
-        found = {message.id: message for message in self.where(_AMONG, [json.dumps(message_ids)])}
+        found = {message.id: message for message in self.where(AMONG, [json.dumps(message_ids)])}
         return [found[message_id] for message_id in message_ids if message_id in found]
 
     def check_lines(self, condition: str, values: Sequence[object]) -> None:
@@ -104,7 +104,7 @@ class History(Index):
 
     def states(self, message_ids: Collection[str]) -> dict[str, int]:
         """How many of these messages are in each state."""
-        sql = f"SELECT state, count(*) FROM messages WHERE {_AMONG} GROUP BY +state"
+        sql = f"SELECT state, count(*) FROM messages WHERE {AMONG} GROUP BY +state"
         return dict(self.query(sql, [json.dumps(list(message_ids))]))
 
     def events(

@@ -48,6 +48,9 @@ CREATE TRIGGER count_moved AFTER UPDATE OF state ON messages WHEN old.state != n
     SET n = n - 1 WHERE recipient = old.recipient AND state = old.state; INSERT INTO counts
     VALUES (new.recipient, new.state, 1) ON CONFLICT (recipient, state) DO UPDATE SET n = n + 1; END;
 """
+_FAIL_PURGED = """
+UPDATE messages SET state = 'failed', reason = 'purged', due = 0 WHERE state IN ('pending', 'awaiting_ack') AND purged
+"""
 _MEMORY = ":memory:"
 _DAMAGE = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CONSTRAINT)
 _BATCH = 5000  # events a transaction, except where an index in use is built anew
@@ -145,6 +148,7 @@ class Index:
             else:
                 db.execute("INSERT INTO damage VALUES (?)", (offset,))
                 db.execute("DELETE FROM folders")  # some spool has what this damaged line had
+                db.execute(_FAIL_PURGED)  # unless it told of a purge, which leaves no file
             offset += len(line)
             count += 1
         if count:

@@ -8,10 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tamq_hooks.delivery import inbox, lifecycle
+from tamq_hooks.delivery import lifecycle
 from tamq_hooks.protocol.message import Message, Origin, State
 from tamq_hooks.store import files, mail
-from tamq_hooks.store.settings import Settings
 from tamq_hooks.store.store import Store
 from tests.support import post
 from tests.support.client import Client
@@ -50,9 +49,7 @@ def test_pythons_mailbox_reads_flags_and_removes_without_harm(inside):
 
 def test_a_file_moved_while_it_is_being_handed_over_is_consumed(inside):
     path = post.spool_file(inside, post.send("hi"))
-    store = Store()
-    with lifecycle.current(store) as history, inbox.claimed(history, "b", Settings()) as messages:
-        inbox.hand_over(store, Settings(), messages, lambda _: path.rename(path.parent / f"../cur/{path.name}:2,S"))
+    assert post.read(show=lambda _: path.rename(path.parent / f"../cur/{path.name}:2,S")) == ["hi"]
     assert post.read() == []
 
 

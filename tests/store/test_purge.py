@@ -165,3 +165,23 @@ def test_a_reader_that_a_purge_overtakes_in_the_middle_of_a_line(inside, monkeyp
     monkeypatch.setattr(ledger, "parse", purge_then_parse)
     with closing(History(store)) as history:
         assert [message.body for message in history.newest()] == ["before", "", "after"]
+
+
+def test_waiting_mail_stays_failed_if_the_record_of_its_purge_is_damaged(inside):
+    post.apply(purge.purge_one, post.send(BODY))
+    post.send("after")
+    path = inside.state / "ledger.jsonl"
+    path.write_bytes(path.read_bytes().replace(b'"message.purged"', b'"message.purged?'))
+    drop_index(inside)
+    assert post.states() == [("", "failed"), ("after", "pending")]
+    assert post.read() == ["after"]
+
+
+def test_a_send_gets_in_during_a_long_purge(inside, monkeypatch):
+    post.fill(inside.state, 5, body=BODY)
+    monkeypatch.setattr(purge, "_BATCH", 2)
+    with closing(History(Store())) as history:
+        monkeypatch.setattr(history, "check_lines", lambda *_: post.send("meanwhile"))
+        assert purge.purge_older_than(history, 0) == 5
+    assert post.states() == [("", "injected")] * 5 + [("meanwhile", "pending")] * 3
+    assert post.files_holding(inside, "needle") == []

@@ -55,7 +55,8 @@ def read(repo="b", show=lambda message: None):
     """Consume what waits, as `tamq inbox` does, and return the bodies."""
     store = Store()
     chosen = settings.load(store.root)
-    with lifecycle.current(store) as history, inbox.claimed(history, repo, chosen) as messages:
+    with lifecycle.current(store) as history, inbox.reserved(history, repo, chosen):
+        messages = [message for batch in inbox.in_batches(history, repo) for message in batch]
         inbox.hand_over(store, chosen, messages, show)
     return [message.body for message in messages]
 
