@@ -37,6 +37,8 @@ class Keyboard:
             return modes.echoes and self._from_kernel(occupant, modes, colon_was_typed)
         if colon_was_typed:
             self._wait_for_address(occupant)
+        if pane.stream.typed() and not (occupant.kind is Kind.SHELL and pane.stream.editing.active):
+            self._settle(occupant, lambda: False)  # with no keys to try, only silence says that the line is whole
         typed = pane.stream.typed()
         if not typed:
             return False

@@ -30,6 +30,7 @@ class Memory:
         self.echo_step: str | None = None  # what `@tamq_step` says once the input for that echo is typed
         self.agent: Agent | None = None
         self.agent_seen = self.since  # when an agent was last in front
+        self.half_typed = b""  # the start of an unfinished address line that was typed, not printed
         self.budget = LineBudget()
         self.outbox: list[Draft | str] = []  # messages and `Cmd:` commands, read but not yet known to be done
         self.fed = Fed()

@@ -2,15 +2,14 @@
 
 import time
 
+from tamq_hooks.pane import half_typed
 from tamq_hooks.pane.occupant import Kind, Occupant
 from tamq_hooks.pane.outgoing import Outgoing
 from tamq_hooks.pane.transcript import Transcript
 from tamq_hooks.pane.watched import WatchedPane
-from tamq_hooks.protocol.address import is_routable
 from tamq_hooks.protocol.blocks import Block, Close
 from tamq_hooks.protocol.events import Entered, Event, Returned, Started, Switched, Unended
-from tamq_hooks.protocol.landmarks import EXIT_MARK, may_matter
-from tamq_hooks.protocol.text import line_text
+from tamq_hooks.protocol.landmarks import EXIT_MARK
 from tamq_hooks.terminal import process
 
 _STARTING_SECONDS = 3
@@ -25,7 +24,6 @@ class Reading:
         self._is_plain = False  # since the command began, nothing has set a mode of the terminal
         self._agent_flag = bool(pane.control.info.agent)
         self._long_line_flag = False
-        self._draft = b""  # the start of an unfinished address line that was typed, not printed
 
     def on_events(self, events: list[Event]) -> None:
         occupant, is_typed_ahead, closed_early = None, False, False
@@ -72,7 +70,8 @@ class Reading:
         elif self._muted and pane.catch_up():
             self._muted = False
             stream.collector.close(Close.WORKER_EXIT)
-        self._look_for_draft()
+        if not self._muted:
+            half_typed.look_for(pane)
         stream.editing.width = pane.tty.size().columns
         if occupant.kind is Kind.SHELL:
             self._look_at_shell(occupant)
@@ -83,20 +82,10 @@ class Reading:
         return bool(stream.current_line()) and not stream.editing.active and not stream.editing.at_unmarked_prompt
 
     def worker_ended(self) -> None:
-        if self._has_draft():
+        if half_typed.is_on_screen(self.pane):
             self.pane.stream.forget_line()
         if self.pane.stream.collector.lines or self.pane.stream.current_line():
             self.pane.take_in(EXIT_MARK)
-
-    def _look_for_draft(self) -> None:
-        """Only tmux can tell a draft from a worker's last words, and it cannot once the pane has closed."""
-        if not self._has_draft():
-            line = self.pane.stream.current_line()
-            is_address = not self._muted and may_matter(line) and is_routable(line_text(line))
-            self._draft = line if is_address and self.pane.control.has_unsubmitted_colon() else b""
-
-    def _has_draft(self) -> bool:
-        return bool(self._draft) and self.pane.stream.current_line().startswith(self._draft)
 
     def _mutes(self, occupant: Occupant) -> bool:
         # On the alternate screen the stream is deaf anyway, and it knows to the byte when that began.

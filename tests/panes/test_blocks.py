@@ -156,14 +156,20 @@ def test_a_block_is_sent_when_its_worker_is_killed_with_the_pane(world):
 
 
 @pytest.mark.parametrize("command", ["cat", "sleep 600"])
-def test_a_half_typed_line_is_not_sent_when_its_pane_closes(world, command):
+@pytest.mark.parametrize("then", [signal.SIGCONT, signal.SIGKILL], ids=["the same watcher", "its successor"])
+def test_a_half_typed_line_is_not_sent_when_its_pane_closes(world, command, then):
     world.start("a", command=f"echo ready; exec {command}")
     world.wait_screen("a", "ready")
     world.attach("a").type("To:b: never mi")
     world.wait_screen("a", "never mi")
     live.wait_until_idle(world, [watcher := live.watcher(world, "a")])
-    world.tamq("cleanup")
-    world.until(lambda: not live.is_running(watcher))
+    supervisor = live.parent_of(watcher)
+    os.kill(watcher, signal.SIGSTOP)
+    try:
+        world.tmux("kill-server")
+    finally:
+        os.kill(watcher, then)
+    world.until(lambda: not live.is_running(supervisor))
     assert world.bodies() == []
 
 

@@ -5,10 +5,11 @@ import pytest
 from tests.panes.shells import cursor_row, finish, use_shell, wait_prompt
 from tests.support.world import program
 
+SHELLS = ("bash", "zsh-fancy", "fish", "dash")
 LINKS = {"late": (0.15, 0), "key by key": (0, 0.012)}
 
 
-@pytest.fixture(params=[(shell, link) for shell in ("bash", "zsh-fancy", "fish") for link in LINKS], ids=" ".join)
+@pytest.fixture(params=[(shell, link) for shell in SHELLS for link in LINKS], ids=" ".join)
 def client(request, world):
     shell, link = request.param
     use_shell(world, shell)
