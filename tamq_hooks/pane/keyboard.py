@@ -99,11 +99,10 @@ class Keyboard:
         pane = self.pane
         text, in_command_mode = typed.text, False
         if pane.stream.editing.active:
-            if not self._walk_to_start(occupant, typed):
+            # The arrow keys go in behind all that was typed, so only after them is the line sure to be whole.
+            if not (self._walk_to_start(occupant, typed) and (whole := pane.stream.typed())):
                 return False
-            # The arrow keys went in behind all that was typed, so only now is the line sure to be whole.
-            typed = typed._replace(line=Line(pane.stream.edited_line().text, typed.line.cursor))
-            text = typed.text
+            typed, text = whole._replace(line=Line(whole.line.text, typed.line.cursor)), whole.text
             if typed.line.cursor < len(typed.line.text):
                 text, in_command_mode = self._without_suggestion(occupant, typed)
             line = pane.stream.edited_line()

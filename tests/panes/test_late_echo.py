@@ -38,6 +38,15 @@ def test_the_end_of_a_line_is_not_cut_off(world, client):
     assert sent(world, 1) == [("operator", "do not merge")]
 
 
+def test_a_line_that_is_erased_at_the_last_moment_is_not_sent(world, client):
+    client.burst("To:b: never mind")
+    world.until(lambda: "never mind" in cursor_row(world))
+    client.burst("\x15touch instead\r")
+    world.until((world.repos["a"] / "instead").exists)
+    wait_prompt(world)
+    assert sent(world, 0) == []
+
+
 def test_an_ordinary_line_with_a_colon_is_run(world, client):
     client.burst("touch to:b:c\r")
     world.until((world.repos["a"] / "to:b:c").exists)
