@@ -23,7 +23,7 @@ class Reading:
         self._muted = False
         self._is_plain = False  # since the command began, nothing has set a mode of the terminal
         self._agent_flag = bool(pane.control.info.agent)
-        self._long_line_flag = False
+        self.has_flagged_tall_line = False
 
     def on_events(self, events: list[Event]) -> None:
         occupant, is_typed_ahead, closed_early = None, False, False
@@ -122,11 +122,11 @@ class Reading:
             self.on_events(stream.prompt_returned())
         if pane.memory.placed_in and (stream.editing.active or stream.editing.at_unmarked_prompt):
             self._clear_leftover()
-        # The Enter binding looks for an address on the screen, and that of a very long line has scrolled off.
-        is_long = len(stream.drawing()) > 200 and bool(stream.typed())
-        if is_long and not self._long_line_flag:
+        # The Enter binding looks for an address on the screen, where that of a tall line is not.
+        is_tall = stream.may_be_clipped(pane.tty.size().lines)
+        if is_tall and not self.has_flagged_tall_line:
             pane.control.set_option("@tamq_seen", "1")
-        self._long_line_flag = is_long
+        self.has_flagged_tall_line = is_tall
 
     def _waits_for_command(self, occupant: Occupant) -> bool:
         """Whether the shell is idle, and has been since before the last output that was taken in."""

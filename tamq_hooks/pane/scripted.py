@@ -66,7 +66,9 @@ class Scripted:
         if not self.expects_input(look_for_hook=bool(typed)):
             return False
         text = typed and self._fed_text(typed.text)
-        if typed and (text or finished) and (typed.likely or (text and not self.pane.stream.in_shell)):
+        stream = self.pane.stream
+        any_prompt_will_do = not stream.in_shell or (finished and not stream.editing.prompt())
+        if typed and (text or finished) and (typed.likely or (text and any_prompt_will_do)):
             self._claim(text)
             return True
         if finished and len(self._fed.enters) > len(self._fed.texts):

@@ -197,6 +197,7 @@ class Watcher:
             self.tidying.when_quiet(0.1, at_most=2)
         for colon_was_typed, answer in requests.enters():
             self.scripted.forget()
+            self.reading.has_flagged_tall_line = False  # the binding takes the flag down
             answer(self.keyboard.enter(colon_was_typed))
 
     def _notice_output(self) -> None:
@@ -237,9 +238,9 @@ class Watcher:
             for text in texts:
                 self.outgoing.from_operator(text)
             self.outgoing.commit()
-        elif occupant.kind is Kind.SHELL and occupant.is_asleep and (typed := pane.stream.typed()):
-            self.scripted.forget()  # fish does not take a line with, say, one quote in it
-            self.keyboard.take_from_shell(occupant, typed, colon_was_typed=True)
+        elif occupant.kind is Kind.SHELL and occupant.is_asleep and pane.stream.typed():
+            self.scripted.forget()
+            self.keyboard.take_fed_line(occupant)
 
     def _deliver(self) -> None:
         was_held, self._held = self._held, None

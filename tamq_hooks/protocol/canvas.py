@@ -17,6 +17,7 @@ class Line(NamedTuple):
 
     text: str
     cursor: int
+    is_after_newline: bool = False  # whether a newline comes right before the cursor
 
 
 class Canvas:
@@ -64,7 +65,7 @@ class Canvas:
             if y == self.y:
                 cursor = len(text) + len(_text(row[skip : self.x])) + max(self.x - len(row), 0)
             text += _text(row[skip:]) if len(row) >= self.width else _text(row[skip:]).rstrip(" ") + "\n"
-        return Line(text.rstrip(), cursor)
+        return Line(text.rstrip(), cursor, text[:cursor].endswith("\n"))
 
     def _is_full(self, y: int) -> bool:
         return len(self.rows[y]) >= self.width

@@ -5,11 +5,13 @@ import re
 from tamq_hooks.protocol import prompts
 from tamq_hooks.protocol.canvas import Canvas, Line
 from tamq_hooks.protocol.cells import text_width
+from tamq_hooks.protocol.landmarks import is_a_workers_line
 from tamq_hooks.protocol.prompts import Typed
 from tamq_hooks.protocol.text import line_text
 
-_MOST_DRAWN = 256 * 1024
-FLOOD = 2048  # more whole lines than this in one piece are a job's output, unless they hold an address
+_MUCH_DRAWN, _MOST_DRAWN = 32 * 1024, 256 * 1024
+_ZSH_CLIPPED = b">...."
+FLOOD = 2048  # more whole lines than this in one piece are a job's output, unless they look otherwise
 
 
 class Editing:
@@ -17,10 +19,13 @@ class Editing:
         self.width = width
         self.active = False  # a line editor has said that it is prompting
         self.at_unmarked_prompt = False
+        self.ends_at_mark = False  # fish 4 leaves paste mode amid a line, and marks where a command starts instead
         self._drawn = b""  # since the prompt began
         self._at_rest: bytes | None = None  # what was drawn when the cursor first came to rest
+        self._width_at_rest, self._rest_is_exact = width, False
         self._prompt_bytes = 0  # how much of the unfinished line is prompt
         self._interrupted = False
+        self._was_clipped = False
         self._unfinished = False  # the last command may go on in the next line
         self._unmarked = self._first_unmarked = ""
         self._unmarked_top: bytes | None = None  # the line that has come before every unmarked prompt so far
@@ -28,6 +33,7 @@ class Editing:
     def start(self, same_row: str, same_prompt: bool) -> None:
         """A prompt begins, after `same_row` if the last output did not end its line."""
         self.active, self.at_unmarked_prompt, self._interrupted = True, False, False
+        self.ends_at_mark = self._was_clipped = False
         self._drawn = b" " * (text_width(same_row) % self.width)
         if not same_prompt:
             self._at_rest, self._prompt_bytes = None, 0
@@ -35,12 +41,13 @@ class Editing:
     def stop(self, command: str = "") -> None:
         going_on = self._unfinished and prompts.is_continuation(self.prompt())
         self._unfinished = going_on or prompts.is_unfinished(command.removeprefix(self.prompt()))
-        self.active = self.at_unmarked_prompt = False
+        self.active = self.at_unmarked_prompt = self.ends_at_mark = False
         self._drawn, self._at_rest = b"", None
 
     def drew(self, data: bytes) -> None:
         if not (self.active and data):
             return
+        self._was_clipped |= len(self._drawn) > _MOST_DRAWN
         # After a plain line, an editor goes on with a cursor move. Anything else leaves its prompt behind.
         if (self._interrupted and data[0] not in b"\r\x1b") or len(self._drawn) > _MOST_DRAWN:
             self._drawn = b""
@@ -49,10 +56,15 @@ class Editing:
 
     def interrupted(self) -> None:
         """A line went by that may have been some job's output."""
+        self._was_clipped |= _ZSH_CLIPPED in self._drawn[-1000:]
         self._interrupted = True
 
     def cleared(self) -> None:
         self._drawn = b""
+
+    def expect_redraw(self) -> None:
+        if len(self._drawn) > _MUCH_DRAWN:
+            self.cleared()
 
     def line_ended(self) -> None:
         self._prompt_bytes = 0
@@ -61,13 +73,16 @@ class Editing:
     def has_prompted(self) -> bool:
         return self._at_rest is not None
 
-    def wants_lines(self, size: int) -> bool:
-        return self.at_unmarked_prompt or (self.active and size < FLOOD)
+    def wants_lines(self, lines: bytes) -> bool:
+        if not self.active:
+            return self.at_unmarked_prompt
+        return len(lines) < FLOOD or not is_a_workers_line(lines.rpartition(b"\n")[2], in_shell=True)
 
     def rested(self, line: bytes, undrawn: bytes, exactly: bool = False) -> None:
         """Output paused. The first time that it does so in a line with text, that text is the prompt."""
         if self.active and (exactly or self._at_rest is None) and line_text(line.replace(b"\r", b"")):
             self._at_rest, self._prompt_bytes = self._drawn + undrawn, len(line)
+            self._width_at_rest, self._rest_is_exact = self.width, exactly
 
     def after_prompt(self, line: bytes) -> bytes:
         """What a whole line holds besides the prompt."""
@@ -83,19 +98,36 @@ class Editing:
         """The prompt's last row, or "" if it is not known for sure."""
         if not self.active:
             return self._unmarked if self.at_unmarked_prompt else ""
-        return prompts.trusted(Canvas(self.width).draw(self._at_rest[-8192:]).left_of_cursor()) if self._at_rest else ""
+        return prompts.trusted(self._seeming_prompt())
+
+    def is_whole_prompt(self, text: str) -> bool:
+        return text == (self._seeming_prompt() if self.active and self._rest_is_exact else self.prompt())
+
+    def _seeming_prompt(self) -> str:
+        """Keys that were typed ahead may be a part of it."""
+        canvas = Canvas(max(self.width, self._width_at_rest))  # in a narrower one, a right-hand prompt would wrap
+        return canvas.draw(self._at_rest[-8192:]).left_of_cursor() if self._at_rest else ""
 
     def line(self, drawing: bytes, finished: bool = False) -> Line:
         canvas = Canvas(self.width).draw(drawing)
         while finished and canvas.y and not canvas.rows[canvas.y]:
             canvas.y -= 1
-        return prompts.edited_line(canvas, self.prompt())
+        return prompts.edited_line(canvas, self._seeming_prompt() if self.active else self.prompt())
 
     def typed(self, line: Line) -> Typed | None:
         """The address on a line, unless the line goes on with a quotation or a here-document."""
         prompt = self.prompt()
         typed = prompts.typed_in(line, prompt)
         return None if typed and self._unfinished and prompts.is_continuation(typed.prompt or prompt) else typed
+
+    def may_be_clipped(self, drawing: bytes, rows: int) -> bool:
+        """Whether a part of the line that matters may be missing from the drawing, in a pane of so many rows."""
+        if not self.active or self._was_clipped or _ZSH_CLIPPED in drawing or len(drawing) > _MUCH_DRAWN:
+            return self.active
+        if len(Canvas(self.width).draw(drawing).rows) < rows - 1:
+            return False
+        line, prompt = self.line(drawing), self._seeming_prompt()
+        return bool(self.typed(line) or not (prompt and line.text.startswith(prompt)))
 
     def asks_for_more(self, shown: str, typed: str = "") -> bool:
         """Whether a shell with no line editor wants more lines of a command. Its `>` may land amid the typing."""

@@ -10,6 +10,7 @@ _SWITCHES = rb"\[\?(?P<modes>[0-9;]{1,24})(?P<switch>[hl])|Ptamq;(?P<mark>exit|s
 _LANDMARK = re.compile(
     rb"\x1b(?!\[[0-9;]*+[mK](?!\x1b\[2[37]m))"  # colours and erasures are by far the commonest, so they go first
     rb"(?:%s|(?P<zsh>\[0m\x1b\[2[37]m\x1b\[24m\x1b\[J)|(?P<top>\[(?:[01]?;[01]?)?[Hf]|\[2J|c)"
+    rb"|\]133;(?:(?P<fish>A;(?:special_key|click_events))|(?P<runs>C))"
     rb"|(?P<up>\[(?P<rows>[0-9]{0,4})[AF]|M)|\[(?P<row>[0-9]{1,4})(?:;[0-9]{1,4})?H)" % _SWITCHES
 )
 _FULL_SCREEN_LANDMARK = re.compile(rb"\x1b(?:%s)" % _SWITCHES)

@@ -65,7 +65,7 @@ def may_become_address(line: Line) -> bool:
 
 def edited_line(canvas: Canvas, learned: str) -> Line:
     """The line that the cursor is in, from its prompt on."""
-    starts = canvas.starts()[:500]
+    starts = canvas.starts()
     if learned.strip():
         for top in starts:
             if "".join(canvas.rows[top]).replace("\0", " ").ljust(len(learned)).startswith(learned):

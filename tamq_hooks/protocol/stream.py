@@ -64,6 +64,9 @@ class Stream:
     def typed(self) -> Typed | None:
         return self.editing.typed(self.edited_line())
 
+    def may_be_clipped(self, rows: int) -> bool:
+        return self.editing.may_be_clipped(self.drawing(), rows)
+
     def prompt_returned(self) -> list[Event]:
         """For shells that do not mark their prompts: the caller has seen the shell waiting for a command."""
         text, top = self.editing.unmarked_prompt(line_text(self.current_line()), self.last_line)
@@ -96,12 +99,12 @@ class Stream:
     def _text(self, data: bytes) -> None:
         if self.full_screen or not data:
             return
-        whole, newline, rest = data.rpartition(b"\n")
+        new, newline, rest = data.rpartition(b"\n")
         if newline:
-            whole, self._head = self._head + whole, b""
+            whole, self._head = self._head + new, b""
             if len(whole) >= FLOOD and not (self.editing.active or self.editing.at_unmarked_prompt):
                 self._flood(whole)
-            elif self.collector.lines or self.editing.wants_lines(len(whole)) or may_matter(whole):
+            elif self.collector.lines or self.editing.wants_lines(new) or may_matter(whole):
                 self._lines(whole, data)
             else:
                 self._pass_over(whole)
@@ -169,12 +172,15 @@ class Stream:
                 self._line(line_text(output), output)
         elif self.in_shell:
             self._abandon_tentative()
-            if self.editing.has_prompted and not self.paste_mode:
+            if self.editing.has_prompted and not (self.paste_mode or self.editing.ends_at_mark):
                 self._edit_ended()
 
     def _landmark(self, landmark: re.Match[bytes]) -> None:
         if landmark.lastgroup in ("top", "up", "row"):
             self._cursor_jumped(landmark)
+            return
+        if landmark.lastgroup in ("fish", "runs"):
+            self._fish_mark(landmark)
             return
         modes, on = set((landmark["modes"] or b"").split(b";")), landmark["switch"] == b"h"
         if self._is_plain and landmark["modes"] and on != (modes == {b"25"}):  # 25 is reset to hide the cursor
@@ -192,6 +198,10 @@ class Stream:
             self._start()
         elif self.full_screen:
             return
+        elif b"2004" in modes and self.editing.ends_at_mark:
+            if on and b"\r" not in self._head and not line_text(self._head):  # fish has gone, and another shell prompts
+                self.editing.stop()
+                self._prompt_starts(marked_by_sign=False, redrawn=False)
         elif b"2004" in modes and not on:
             self._edit_ended()
             self._start()
@@ -199,6 +209,16 @@ class Stream:
             self.editing.rested(self._head, b"", exactly=True)
         elif b"2004" in modes or landmark.lastgroup in ("mark", "zsh"):
             self._prompt_starts(marked_by_sign=b"2004" not in modes, redrawn=landmark.lastgroup == "zsh")
+
+    def _fish_mark(self, landmark: re.Match[bytes]) -> None:
+        if landmark["fish"]:
+            if not self.editing.active:
+                self._prompt_starts(marked_by_sign=False, redrawn=False)
+            self.editing.ends_at_mark = True
+        elif self.editing.ends_at_mark:
+            self._edit_ended()
+            self._start()
+        self._text(landmark[0])  # only the start of an escape sequence, which must stay whole
 
     def _prompt_starts(self, marked_by_sign: bool, redrawn: bool) -> None:
         text = line_text(self._head)

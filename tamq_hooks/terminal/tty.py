@@ -46,6 +46,12 @@ class Tty:
         with self._open() as device:
             return os.get_terminal_size(device.fileno())
 
+    def set_rows(self, rows: int) -> None:
+        """The program in front is told as by a resize. The pane stays as it is."""
+        columns = self.size().columns
+        with self._open() as device:
+            fcntl.ioctl(device, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
+
     def unread(self) -> int:
         """How many bytes of input the program could read right now."""
         with self._open() as device:

@@ -15,6 +15,7 @@ SHELLS = {
     "bash-vi": "PS1='$ '\nset -o vi\n",
     "zsh": ZSH,
     "zsh-fancy": ZSH + f"PROMPT=$'%F{{blue}}top%f\\n$ '\nRPROMPT=right\nsource '{SUGGESTIONS}'\n",
+    "zsh-arrow": ZSH + "PROMPT='➜  %c git:(main) $ '\n",  # looks like a prompt with input after it
     "zsh-vi": ZSH + "bindkey -v\n",
     "fish": FISH,
     "fish-fancy": FISH + FANCY_FISH,
@@ -22,6 +23,7 @@ SHELLS = {
     "dash": "PS1='$ '\n",
     "dash-fancy": "PS1='top\n$ '\n",
 }
+WITH_EDITOR = [name for name in SHELLS if not name.startswith("dash")]
 START_FILES = {"bash": ".bashrc", "zsh": ".zshrc", "fish": ".config/fish/config.fish", "dash": ".dashrc"}
 
 

@@ -6,7 +6,7 @@ from tests.panes.shells import cursor_row, finish, use_shell, wait_prompt
 from tests.support.world import program
 
 SHELLS = ("bash", "zsh-fancy", "fish", "dash")
-LINKS = {"late": (0.15, 0), "key by key": (0, 0.012)}
+LINKS = {"late": (0.1, 0), "key by key": (0, 0.012)}
 
 
 @pytest.fixture(params=[(shell, link) for shell in SHELLS for link in LINKS], ids=" ".join)
@@ -52,3 +52,18 @@ def test_an_ordinary_line_with_a_colon_is_run(world, client):
     world.until((world.repos["a"] / "to:b:c").exists)
     wait_prompt(world)
     assert sent(world, 0) == []
+
+
+def test_a_shell_that_is_too_slow_to_give_up_its_line_does_not_run_it(world):
+    world.start("a", command=program("slow_link", 0, 0.05))
+    wait_prompt(world)
+    client = world.attach("a")
+    text = "it takes this shell two seconds to go back >PWNED"
+    client.burst(f"To:b: {text}")
+    world.wait_screen("a", text)
+    client.burst("\r")
+    world.wait_screen("a", "press Enter again")
+    world.until(lambda: world.show("a", "#{cursor_x}") == "2")
+    client.burst("\r")
+    world.wait_messages(1)
+    assert sent(world, 1) == [("operator", text)]

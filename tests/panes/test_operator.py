@@ -7,10 +7,9 @@ import sys
 
 import pytest
 
-from tests.panes.shells import SHELLS, cursor_row, finish, use_shell, wait_prompt
+from tests.panes.shells import WITH_EDITOR, cursor_row, finish, use_shell, wait_prompt
 from tests.support.world import program
 
-WITH_EDITOR = [name for name in SHELLS if not name.startswith("dash")]
 UP, LEFT = "\x1b[A", "\x1b[D"
 
 
@@ -130,16 +129,6 @@ def test_a_typed_command_is_obeyed_and_a_printed_one_is_not(world, shell):
 def test_a_command_changes_the_whole_session(pair):
     pair.attach("a").type("Cmd: policy=acknowledged\r")
     pair.until(lambda: pair.status("b")["policy"] == pair.status("a")["policy"] == "acknowledged")
-
-
-def test_a_line_taller_than_the_pane(pair):
-    client = pair.attach("a", size=(40, 10))
-    text = " ".join(f"word{n}" for n in range(100))
-    client.paste(f"To:b: {text}")
-    pair.until(lambda: pair.show("a", "#{@tamq_seen}"))
-    submit(pair, client, 1)
-    assert finish(pair) == [("operator", text)]
-    pair.wait_screen("b", "From:a/o: word0")
 
 
 READLINE = shlex.join([sys.executable, "-c", "import readline\nprint('ready')\nwhile True: print(input('> '), '\\n')"])

@@ -3,6 +3,7 @@
 import os
 import pty
 import queue
+import re
 import sys
 import termios
 import threading
@@ -10,13 +11,15 @@ import time
 import tty
 from contextlib import suppress
 
+KEY = re.compile(rb"\x1b(?:\[[0-?]*[@-~]|[]P].*?(?:\x07|\x1b\\))|.", re.DOTALL)
 lag, gap = map(float, sys.argv[1:])
 keys = queue.SimpleQueue()
 
 
 def take_keys():
-    while key := os.read(0, 1):
-        keys.put((time.monotonic() + lag, key))
+    while typed := os.read(0, 1 << 20):
+        for key in KEY.findall(typed):
+            keys.put((time.monotonic() + lag, key))
 
 
 def pass_keys():

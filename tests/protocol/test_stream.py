@@ -16,6 +16,9 @@ from tamq_hooks.protocol.stream import Stream
 
 BASH_PROMPT = b"\x1b[?2004h$ "
 BASH_RUNS = b"true\r\n\x1b[?2004l\r"
+FISH_4_PROMPT = b"\x1b[?2004h\x1b[K\x1b]133;A;click_events=1\x07$ \x1b]133;B\x07\x1b[K\r\x1b[2C"
+FISH_4_PAUSE = b"\x1b[?2004l\x1b[>4;0m\x1b>\x1b[?2004h\x1b[>4;1m\x1b="
+FISH_4_RUNS = b"\x1b[?2004l\x1b[>4;0m\x1b>true\r\x1b[6C\r\n\x1b[m\x1b]133;C;cmdline_url=true\x07"
 
 
 def events(*chunks, max_bytes=65536):
@@ -56,6 +59,9 @@ CASES = {
     "a fence in a body": (printed("To:b: see\n```\nTo:a: no\n```\n\n"), [("b: see\n```\nTo:a: no\n```", "empty_line")]),
     "an unclosed fence": (b"~~~\r\nTo:b: no\r\n" + BASH_PROMPT + BASH_RUNS + b"To:b: x\n\n", [("b: x", "empty_line")]),
     "the alternate screen": (printed("\x1b[?1049hTo:b: no\n\n\x1b[?1049lTo:b: yes\n\n"), [("b: yes", "empty_line")]),
+    "fish 4": (FISH_4_PROMPT + FISH_4_RUNS + b"To:b: one\r\n" + FISH_4_PROMPT, [("b: one", "worker_exit")]),
+    "after fish 4": (FISH_4_PROMPT + b"\r\n" + BASH_PROMPT + BASH_RUNS + b"To:b: x\r\n" + BASH_PROMPT,
+                     [("b: x", "worker_exit")]),
     "an envelope": (printed("From:a: To:b: no\n\n"), []),
 }  # fmt: skip
 
@@ -82,6 +88,13 @@ def test_a_flood_is_searched_for_input_only_when_some_is_expected(expected, aske
     assert seen == asked == [event.text for event in found]
 
 
+def test_a_line_outlasts_the_pauses_of_fish_4():
+    stream = Stream(1000)
+    for chunk in (FISH_4_PROMPT, b"To:b", FISH_4_PAUSE, b": pasted", FISH_4_PAUSE):
+        stream.feed(chunk)
+    assert (stream.typed().prompt, stream.typed().text) == ("$ ", "To:b: pasted")
+
+
 def test_a_command_in_output_is_only_noted():
     assert events(printed("Cmd: mode=trigger\n")) == [InertCommand()]
 
@@ -103,7 +116,7 @@ LINE = st.text(st.characters(exclude_categories=("Cc", "Cs")), min_size=1).filte
 PIECES = [
     *(b"To:b: ", b"to:a:x", b"Cmd: resume", b"word", b" ", b"\r\n", b"\r\n\r\n", b"\r", b"\b", b"```", b"\xff"),
     *("日本🙂".encode(), b"\x1b[31m", b"\x1b[0m", b"\x1b[K", b"\x1b[H", b"\x1b[2A", b"\x1b]0;title\x07", EXIT_MARK),
-    *(b"\x1b[?1049h", b"\x1b[?1049l", BASH_PROMPT + BASH_RUNS, NOISE),
+    *(b"\x1b[?1049h", b"\x1b[?1049l", BASH_PROMPT + BASH_RUNS, FISH_4_PROMPT + FISH_4_RUNS, NOISE),
 ]
 
 
