@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs the suite on the oldest supported tmux and Python, and on the newest. Arguments go to pytest.
+# Runs the suite on the oldest supported tmux and Python, and on the newest with the newest fish. Arguments go to pytest.
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -7,12 +7,13 @@ scripts/need.sh git zsh fish dash mutt less zsh-autosuggestions tmux-plugin-mana
 
 suite() {
     folder=$PWD/.tools/$1
-    [ -d "$folder" ] || micromamba create -y -q -p "$folder" -c conda-forge "$2" "$3" pip
+    # shellcheck disable=SC2086
+    [ -d "$folder" ] || micromamba create -y -q -p "$folder" -c conda-forge $2 pip
     "$folder/bin/python" -m pip install --quiet --editable '.[dev]'
     echo "$("$folder/bin/tmux" -V), $("$folder/bin/python" -V)"
-    shift 3
-    TAMQ_TEST_TMUX=$folder/bin/tmux "$folder/bin/python" -m pytest -n 4 "$@"
+    shift 2
+    TAMQ_TEST_TMUX=$folder/bin/tmux PATH=$folder/bin:$PATH "$folder/bin/python" -m pytest -n 4 "$@"
 }
 
-suite oldest tmux=3.2a python=3.11 "$@"
-suite newest tmux python=3.13 "$@"
+suite oldest "tmux=3.2a python=3.11" "$@"
+suite newest "tmux python=3.13 fish" "$@"
