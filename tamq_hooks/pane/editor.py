@@ -98,6 +98,12 @@ class Editor:
                 tty.set_rows(rows)
             self.settle(occupant)
 
+    def recover(self) -> None:
+        """A watcher may have been killed while the terminal was taller than its pane."""
+        control = self.pane.control
+        if self.pane.tty.size().lines == _ROOMY:
+            self.pane.tty.set_rows(int(control.tmux.show("#{pane_height}", control.id)))
+
     def take(self, occupant: Occupant, typed: Typed, colon_was_typed: bool) -> Taken | None:
         """Erase a shell's line and return it, if the address starts its input."""
         stream = self.pane.stream

@@ -109,6 +109,7 @@ class Watcher:
             pane.stream.editing.width = pane.tty.size().columns
             if not self._is_new:
                 self.scripted.recover()
+                self.keyboard.editor.recover()
             line_buffer.recover(pane)
         pane.take_in(b"")
         self.outgoing.collect_notes()
