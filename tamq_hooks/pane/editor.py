@@ -11,7 +11,7 @@ from tamq_hooks.pane.watched import WatchedPane
 from tamq_hooks.protocol.address import commanded
 from tamq_hooks.protocol.canvas import Line
 from tamq_hooks.protocol.cells import char_width
-from tamq_hooks.protocol.prompts import Typed, may_become_address
+from tamq_hooks.protocol.prompts import Typed
 
 _LEFT, _RIGHT, _ERASE_LINE, _INTERRUPT = b"\x1b[D", b"\x1b[C", b"\x15", b"\x03"
 _BACKSPACE = b"\x7f"
@@ -75,9 +75,9 @@ class Editor:
         stream = self.pane.stream
 
         def is_decided() -> bool:
-            return bool(stream.typed()) or not may_become_address(stream.edited_line())
+            return bool(stream.typed()) or not stream.editing.may_become_address(stream.edited_line())
 
-        if self._deaf_since != self.pane.last_output and not self.settle(occupant, is_decided):
+        if not self._timed_out and self._deaf_since != self.pane.last_output and not self.settle(occupant, is_decided):
             self._deaf_since = self.pane.last_output
 
     @contextmanager
@@ -110,7 +110,9 @@ class Editor:
         text, in_command_mode = typed.text, False
         if stream.editing.active:
             # The arrow keys go in behind all that was typed, so only after them is the line sure to be whole.
-            if not (self._walk_back(occupant, typed) and (whole := stream.typed())):
+            if is_input := self._walk_back(occupant, typed):
+                self.settle(occupant, quiet=0.01)  # the cursor also passes there in the middle of a redraw
+            if not (is_input and (whole := stream.typed())):
                 if self._timed_out:
                     raise TooSlow
                 return None
@@ -122,6 +124,8 @@ class Editor:
             self._press(occupant, _RIGHT * steps if steps <= _LONGEST_WALK + _PART_WALK else b"")
         elif not (typed.likely and (colon_was_typed or commanded(text) is None)):
             return None
+        elif typed.prompt == "> " and stream.editing.asks_for_more(typed.prompt):
+            return None  # a line of a quotation or a here-document
 
         def is_clear() -> bool:
             return len(stream.edited_line().text) <= typed.start

@@ -70,9 +70,11 @@ class Keyboard:
         shown = line_text(pane.stream.current_line())
         if occupant.kind is Kind.SHELL and not (colon_was_typed or "o:" in shown.lower() or "d:" in shown.lower()):
             return False
-        if occupant.kind is Kind.PROGRAM and colon_was_typed:
+        if colon_was_typed:
             pane.control.note_kernel_echo()
         text = line_buffer.draft(pane, modes)
+        if text is None and line_buffer.is_too_long_to_reprint(pane) and (typed := pane.stream.typed()):
+            text = typed.text if typed.likely and commanded(typed.text) is None else None
         if not text or not is_routable(text):
             return False
         pane.stream.forget_line()

@@ -3,6 +3,7 @@
 import re
 
 from tamq_hooks.pane.watched import WatchedPane
+from tamq_hooks.protocol.text import line_text
 from tamq_hooks.terminal.tty import Modes
 
 _HIDE, _SHOW = b"\x1bPtamq;hide", b"\x1b\\"
@@ -10,6 +11,7 @@ _END_OF_HIDING = _SHOW + _HIDE + _SHOW
 _ENTER_ECHO = re.compile(rb" (?:\x08 \x08|\^.)\r?\n")
 _REPRINT = re.compile(rb"(\^R|\x12)\r?\n")
 _REPRINTED_TWICE = re.compile(rb"(\^R|\x12)\r?\n([^\n]*?)\1\r?\n\2")
+_LONGEST_REPRINT = 1800  # bytes. Linux drops a part of an echo that nears 4096
 LONGEST_PIECE = 1000  # macOS holds no more than 1024 bytes of a line
 
 
@@ -19,7 +21,7 @@ def draft(pane: WatchedPane, modes: Modes) -> str | None:
     The reprint key makes the kernel echo it. Pressed twice, it shows where the echo ends. Both echoes
     are put inside a DCS string, which tmux passes down the pipe but does not draw.
     """
-    if modes.reprint != b"\x12" or not pane.catch_up():
+    if modes.reprint != b"\x12" or not pane.catch_up() or is_too_long_to_reprint(pane):
         return None
     with pane.holding_output(_HIDE):
         pane.tty.write(_HIDE)
@@ -29,6 +31,11 @@ def draft(pane: WatchedPane, modes: Modes) -> str | None:
         finally:
             reprinted = _stop_hiding(pane)
     return reprinted
+
+
+def is_too_long_to_reprint(pane: WatchedPane) -> bool:
+    line = pane.stream.current_line()
+    return len(line) > _LONGEST_REPRINT and len(line_text(line).encode()) > _LONGEST_REPRINT
 
 
 def _stop_hiding(pane: WatchedPane) -> str | None:

@@ -123,7 +123,7 @@ class Reading:
         if pane.memory.placed_in and (stream.editing.active or stream.editing.at_unmarked_prompt):
             self._clear_leftover()
         # The Enter binding looks for an address on the screen, where that of a tall line is not.
-        is_tall = stream.may_be_clipped(pane.tty.size().lines)
+        is_tall = stream.may_be_clipped(pane.tty.size().lines) or (len(stream.drawing()) > 200 and bool(stream.typed()))
         if is_tall and not self.has_flagged_tall_line:
             pane.control.set_option("@tamq_seen", "1")
         self.has_flagged_tall_line = is_tall

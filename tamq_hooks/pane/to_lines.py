@@ -81,7 +81,10 @@ def _check_ready(pane: WatchedPane, occupant: Occupant, modes: Modes) -> None:
         raise Held(f"{name} {_NOT_READING}", retry_in=0)
     if stream.may_hold_draft:
         typed = line_buffer.draft(pane, modes)
-        if typed or (typed is None and not prompts.is_prompt(line_text(stream.current_line()))):
+        seems_bare = not line_buffer.is_too_long_to_reprint(pane) and prompts.is_prompt(
+            line_text(stream.current_line())
+        )
+        if typed or (typed is None and not seems_bare):
             raise Held(f"{name} has a draft on its input line")
         stream.may_hold_draft = False
     current, last = line_text(stream.current_line()), line_text(stream.last_line)

@@ -7,6 +7,7 @@ from tamq_hooks.protocol.cells import char_width
 from tamq_hooks.protocol.text import ESCAPE
 
 _TOKEN = re.compile(rf"{ESCAPE}|[\x00-\x1f\x7f]|[^\x00-\x1f\x7f]+")
+_CUT_ESCAPE = re.compile(r"\x1b\[[0-?]*\Z")
 _CSI = re.compile(r"\x1b\[(\d{0,4})\d*(?:;[\d;]*)?([@A-Z`])")
 _MOST_ROWS = 5000
 _UNWRITTEN = "\0"  # a cell that the cursor skipped; the second half of a wide character is ""
@@ -27,7 +28,7 @@ class Canvas:
         self.x = self.y = 0
 
     def draw(self, data: bytes) -> "Canvas":
-        for token in _TOKEN.findall(data.decode(errors="replace")):
+        for token in _TOKEN.findall(_CUT_ESCAPE.sub("", data.decode(errors="replace"))):
             if token[0] >= " " and token != "\x7f":
                 self._write(token)
             elif match := _CSI.fullmatch(token):

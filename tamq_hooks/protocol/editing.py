@@ -27,7 +27,7 @@ class Editing:
         self._interrupted = False
         self._was_clipped = False
         self._unfinished = False  # the last command may go on in the next line
-        self._unmarked = self._first_unmarked = ""
+        self._unmarked = self._first_unmarked = self._last_unmarked = ""
         self._unmarked_top: bytes | None = None  # the line that has come before every unmarked prompt so far
 
     def start(self, same_row: str, same_prompt: bool) -> None:
@@ -118,7 +118,16 @@ class Editing:
         """The address on a line, unless the line goes on with a quotation or a here-document."""
         prompt = self.prompt()
         typed = prompts.typed_in(line, prompt)
+        if typed and not self.active and self._last_unmarked:
+            # What was typed while a command ran stands before the prompt, and readline draws it again after it.
+            early, found, rest = typed.text.partition(self._last_unmarked)
+            if found and rest.startswith(early.rstrip()):
+                typed = typed._replace(start=len(line.text) - len(rest))
         return None if typed and self._unfinished and prompts.is_continuation(typed.prompt or prompt) else typed
+
+    def may_become_address(self, line: Line) -> bool:
+        before, prompt = prompts.before_begun_address(line), self.prompt()
+        return before is not None and (prompts.is_prompt(before, prompt) or (self.active and not prompt))
 
     def may_be_clipped(self, drawing: bytes, rows: int) -> bool:
         """Whether a part of the line that matters may be missing from the drawing, in a pane of so many rows."""
@@ -141,6 +150,7 @@ class Editing:
         else:
             self._unmarked = prompts.trusted(text)
             self._first_unmarked = self._first_unmarked or self._unmarked
+            self._last_unmarked = self._unmarked or self._last_unmarked
             output = "" if self._unmarked else re.sub(r"[$#%] $", "", text)
         self.at_unmarked_prompt = True
         if self._unmarked_top is None:

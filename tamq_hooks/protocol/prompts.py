@@ -9,7 +9,7 @@ from tamq_hooks.protocol.canvas import Canvas, Line
 SIGNS = "$#%>❯➜λ»›→"  # what a prompt ends with
 _SIGNS = f"[{SIGNS}]"
 _KEYWORD = re.compile(rf"(?:^|(?<=\s)|(?<={_SIGNS}))(?:to|cmd):", re.IGNORECASE)
-_ADDRESS_BEGUN = rf"(?i)(?:^|\s|{_SIGNS})(?:t|to|to:[^:]*|c|cm|cmd|)$"
+_ADDRESS_BEGUN = rf"(?i)(?:^|(?<=\s|{_SIGNS}))(?:t|to|to:[^:]*|c|cm|cmd|)$"
 _QUESTION = (
     r"(?i)\by(?:es)?\)?\W{0,2}[/|,]\W{0,2}n(?:\)?o)?\b|\?\s*(?:[\[(].*[\])])?[\s:>]*$"
     r"|\b(?:password|passphrase|passcode|pin|token|choice|choose|select|confirm)\b.*[:>]\s*$"
@@ -58,9 +58,11 @@ def typed_in(line: Line, learned: str) -> Typed | None:
     return None
 
 
-def may_become_address(line: Line) -> bool:
-    """Whether the line would hold an address if more of it were drawn."""
-    return bool(re.search(_ADDRESS_BEGUN, line.text.ljust(line.cursor)[: line.cursor][-300:]))
+def before_begun_address(line: Line) -> str | None:
+    """If an address would follow were more of the line drawn, what stands before it."""
+    drawn = line.text.ljust(line.cursor)[: line.cursor]
+    begun = re.compile(_ADDRESS_BEGUN).search(drawn, max(len(drawn) - 300, 0))
+    return drawn[: begun.start()] if begun else None
 
 
 def edited_line(canvas: Canvas, learned: str) -> Line:

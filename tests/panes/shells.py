@@ -12,6 +12,7 @@ FANCY_FISH += "function fish_right_prompt; echo right; end\n"
 SHELLS = {
     "bash": "PS1='$ '\n",
     "bash-fancy": r"PS1='\[\e[32m\]top \W\[\e[0m\]\n$ '" + "\n",
+    "bash-unmarked": "PS1='$ '\nbind 'set enable-bracketed-paste off'\n",  # as before version 5.1
     "bash-vi": "PS1='$ '\nset -o vi\n",
     "zsh": ZSH,
     "zsh-fancy": ZSH + f"PROMPT=$'%F{{blue}}top%f\\n$ '\nRPROMPT=right\nsource '{SUGGESTIONS}'\n",
@@ -24,6 +25,7 @@ SHELLS = {
     "dash-fancy": "PS1='top\n$ '\n",
 }
 WITH_EDITOR = [name for name in SHELLS if not name.startswith("dash")]
+WITH_BRACKETED_PASTE = [name for name in WITH_EDITOR if name != "bash-unmarked"]
 START_FILES = {"bash": ".bashrc", "zsh": ".zshrc", "fish": ".config/fish/config.fish", "dash": ".dashrc"}
 
 

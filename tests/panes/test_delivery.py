@@ -154,6 +154,17 @@ def test_a_program_that_goes_back_to_its_line_editor_gets_no_control_keys(world)
     assert read(world, 1) == ["From:a: hi"]
 
 
+def test_a_long_draft_is_left_as_it_is(world):
+    start(world)
+    draft = "long " * 600 + "(draft)"
+    world.keys("b", "-l", draft)
+    world.wait_screen("b", "(draft)")
+    world.wait_held(world.send("hi"), "draft")
+    assert world.screen("b").count("long") == 600
+    world.keys("b", "Enter")
+    assert read(world, 2) == [draft, "From:a: hi"]
+
+
 def test_a_draft_that_output_has_scrolled_past_still_holds_mail(world):
     start(world, f"mkfifo go; (read x <go; echo; echo noise) & {READER}")
     world.keys("b", "half")

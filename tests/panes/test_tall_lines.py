@@ -6,12 +6,10 @@ import signal
 import pytest
 
 from tests.lifecycle import live
-from tests.panes.shells import WITH_EDITOR, finish, wait_prompt
-
-in_each_editor = pytest.mark.parametrize("shell", WITH_EDITOR, indirect=True)
+from tests.panes.shells import WITH_BRACKETED_PASTE, WITH_EDITOR, finish, wait_prompt
 
 WORDS = [f"word{n}" for n in range(400)]
-TEXTS = {"one line": " ".join(WORDS), "many lines": "\n".join(WORDS[:14]) + "\n\nend"}
+LINE = " ".join(WORDS)
 
 
 def paste_and_submit(world, text):
@@ -23,25 +21,34 @@ def paste_and_submit(world, text):
     client.type("\r")
 
 
-def rows_of_terminal(world):
-    return int(world.run("stty", "-F", world.show("a", "#{pane_tty}"), "size").stdout.split()[0])
-
-
-@in_each_editor
-@pytest.mark.parametrize("text", TEXTS.values(), ids=TEXTS)
-def test_a_message_is_sent_whole_and_not_run(world, shell, text):
-    paste_and_submit(world, f"To:b: >PWNED {text}\n")
+def assert_sent(world, text):
     world.wait_screen("a", "accepted for b")
-    assert finish(world) == [("operator", f">PWNED {text}")]
+    assert finish(world) == [("operator", text)]
     assert not list(world.root.rglob("PWNED"))
     assert rows_of_terminal(world) == 9
 
 
-@in_each_editor
+def rows_of_terminal(world):
+    return int(world.run("stty", "-F", world.show("a", "#{pane_tty}"), "size").stdout.split()[0])
+
+
+def test_a_line_is_sent_whole_and_not_run(world, shell):
+    paste_and_submit(world, f"To:b: >PWNED {LINE}")
+    assert_sent(world, f">PWNED {LINE}")
+
+
+@pytest.mark.parametrize("shell", WITH_BRACKETED_PASTE, indirect=True)
+def test_several_lines_are_sent_whole_and_not_run(world, shell):
+    text = ">PWNED " + "\n".join(WORDS[:14]) + "\n\nend"
+    paste_and_submit(world, f"To:b: {text}\n")
+    assert_sent(world, text)
+
+
+@pytest.mark.parametrize("shell", WITH_EDITOR, indirect=True)
 def test_a_command_is_run_as_it_is_in_a_terminal_of_the_right_size(world, shell):
-    paste_and_submit(world, f"echo {TEXTS['one line']} To:b: x >out; stty size >size")
+    paste_and_submit(world, f"echo {LINE} To:b: x >out; stty size >size")
     world.until(lambda: (size := world.repos["a"] / "size").exists() and size.read_text())
-    assert (world.repos["a"] / "out").read_text() == f"{TEXTS['one line']} To:b: x\n"
+    assert (world.repos["a"] / "out").read_text() == f"{LINE} To:b: x\n"
     assert (world.repos["a"] / "size").read_text() == "9 60\n"
     wait_prompt(world)
     assert finish(world) == []

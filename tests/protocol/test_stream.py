@@ -95,6 +95,15 @@ def test_a_line_outlasts_the_pauses_of_fish_4():
     assert (stream.typed().prompt, stream.typed().text) == ("$ ", "To:b: pasted")
 
 
+def test_a_line_reads_the_same_at_every_byte_of_a_redraw():
+    stream = Stream(1000)
+    for chunk in (BASH_PROMPT, b"\x1b[7mTo:b: word\x1b[27m"):
+        stream.feed(chunk)
+    for byte in b"\r\x1b[2C" + b"".join(b"\x1b[27m%c" % letter for letter in b"To:b: word"):
+        stream.feed(bytes([byte]))
+        assert stream.typed().text == "To:b: word"
+
+
 def test_a_command_in_output_is_only_noted():
     assert events(printed("Cmd: mode=trigger\n")) == [InertCommand()]
 
