@@ -27,8 +27,8 @@ class Taken(NamedTuple):
     needs_enter: bool  # in vi's command mode, Enter is what leads back to inserting
 
 
-class TooSlow(Exception):
-    """The shell is still busy with keys, and its line may be an address."""
+class NotNow(Exception):
+    """The line may be an address, but the shell is still busy with keys or a job keeps printing into it."""
 
 
 class Editor:
@@ -81,22 +81,23 @@ class Editor:
             self._deaf_since = self.pane.last_output
 
     @contextmanager
-    def drawn_whole(self, occupant: Occupant) -> Iterator[None]:
-        """A shell draws only part of a line that is taller than its pane, unless it believes the pane to be taller."""
-        tty = self.pane.tty
-        rows = tty.size().lines
-        if occupant.kind is not Kind.SHELL or not self.pane.stream.may_be_clipped(rows):
+    def drawn_whole(self, occupant: Occupant, colon_was_typed: bool) -> Iterator[None]:
+        """Has a shell draw its line again, if that is clipped or a job has printed into it. A taller terminal does."""
+        tty, stream = self.pane.tty, self.pane.stream
+        rows, editing = tty.size().lines, stream.editing
+        is_spoilt = editing.active and (editing.lost_address or (editing.was_printed_over and colon_was_typed))
+        if occupant.kind is not Kind.SHELL or not (is_spoilt or stream.may_be_clipped(rows)):
             yield
             return
-        self.pane.stream.editing.expect_redraw()
+        editing.expect_redraw()
         tty.set_rows(_ROOMY)
         try:
-            self.settle(occupant)
+            self.settle(occupant, lambda: editing.lost_address and not stream.typed())
             yield
         finally:
             if tty.size().lines == _ROOMY:  # or the pane has been resized meanwhile
                 tty.set_rows(rows)
-            self.settle(occupant)
+            self.settle(occupant, lambda: editing.was_printed_over)
 
     def recover(self) -> None:
         """A watcher may have been killed while the terminal was taller than its pane."""
@@ -110,11 +111,9 @@ class Editor:
         text, in_command_mode = typed.text, False
         if stream.editing.active:
             # The arrow keys go in behind all that was typed, so only after them is the line sure to be whole.
-            if is_input := self._walk_back(occupant, typed):
-                self.settle(occupant, quiet=0.01)  # the cursor also passes there in the middle of a redraw
-            if not (is_input and (whole := stream.typed())):
-                if self._timed_out:
-                    raise TooSlow
+            if not (self._walk_back(occupant, typed) and (whole := stream.typed())):
+                if self._timed_out or stream.editing.lost_address:
+                    raise NotNow
                 return None
             typed, text = whole._replace(line=Line(whole.line.text, typed.line.cursor)), whole.text
             if typed.line.cursor < len(typed.line.text):
@@ -150,18 +149,20 @@ class Editor:
             return pane.stream.edited_line().cursor
 
         # Right after the known prompt an address can only be input or a job's output, and a part of the way tells.
-        is_sure = pane.stream.editing.is_whole_prompt(typed.prompt)
+        editing = pane.stream.editing
+        is_sure = editing.is_whole_prompt(typed.prompt) and not editing.lost_address
         goal = line.cursor - _PART_WALK if is_sure and line.cursor - typed.start > _LONGEST_WALK else typed.start
         for _ in range(2):  # the end of the line may be drawn only now, and then the way is longer
             steps = _keys_between(pane.stream.edited_line(), goal, cursor()) + (0 if is_sure else _MOST_INDENT + 1)
-            self._press(occupant, _LEFT * steps, lambda: is_sure and cursor() <= goal)
+            self._move(occupant, _LEFT * steps, lambda: is_sure and cursor() <= goal)
             now = pane.stream.typed()
             if cursor() <= goal or self._timed_out or not now or now.prompt != typed.prompt:
                 break
         reached = cursor()
         if typed.start - _MOST_INDENT <= reached <= goal and not line.text[reached : typed.start].strip():
             return True
-        if is_sure and pane.stream.edited_line().is_after_newline and commanded(typed.text) is None:
+        is_multiline_message = pane.stream.edited_line().is_after_newline and commanded(typed.text) is None
+        if is_sure and is_multiline_message and not editing.lost_address:
             return True  # in zsh's vi mode the key stays within a line of the input
         if not self._timed_out:
             self._press(occupant, _RIGHT * _keys_between(line, reached, line.cursor), lambda: cursor() == line.cursor)
@@ -177,7 +178,7 @@ class Editor:
             self._press(occupant, b" ", lambda: edited_line().cursor != line.cursor)
             place = edited_line().cursor
         key = _LEFT if place > typed.start else _RIGHT
-        moved = self._press(occupant, key, lambda: edited_line().cursor != place)
+        moved = self._move(occupant, key, lambda: edited_line().cursor != place)
 
         def became_text() -> bool:
             now = edited_line()
@@ -185,6 +186,8 @@ class Editor:
 
         if edited_line().cursor > place and self.settle(occupant, became_text):  # fish 3 draws a paste as it comes
             self._press(occupant, CLOSE + _BACKSPACE * (place - line.cursor + 2) + OPEN, lambda: False)
+            pane.control.set_option("@tamq_kept", "1")
+            pane.stream.editing.lost_address = False  # this Enter is a part of the text
             return False
         if not moved and not self._timed_out:
             self._deaf_since, self._stray_keys = pane.last_output, True
@@ -206,6 +209,13 @@ class Editor:
             if shown.startswith(text) and len(text) >= len(shown[: typed.line.cursor - start].rstrip()):
                 return typed.line.text[typed.start : start] + text, not changed.startswith("x")
         return typed.text, False
+
+    def _move(self, occupant: Occupant, keys: bytes, has_arrived: Callable[[], bool]) -> bool:
+        """In the middle of a redraw the cursor may pass any place, so it must also stay there."""
+        if not self._press(occupant, keys, has_arrived):
+            return False
+        self.settle(occupant, quiet=0.01)
+        return not self._timed_out and self.settle(occupant, has_arrived)
 
     def _press(self, occupant: Occupant, keys: bytes, done: Callable[[], bool] = lambda: True) -> bool:
         if keys:

@@ -1,7 +1,7 @@
 """Decides what an Enter from the keyboard means while an address is in sight. tmux holds the key until it knows."""
 
 from tamq_hooks.pane import line_buffer
-from tamq_hooks.pane.editor import Editor, TooSlow
+from tamq_hooks.pane.editor import Editor, NotNow
 from tamq_hooks.pane.occupant import Kind, Occupant
 from tamq_hooks.pane.outgoing import Outgoing
 from tamq_hooks.pane.watched import WatchedPane
@@ -28,7 +28,7 @@ class Keyboard:
             return modes.echoes and self._from_kernel(occupant, modes, colon_was_typed)
         if colon_was_typed:
             self.editor.wait_for_address(occupant)
-        with self.editor.drawn_whole(occupant):
+        with self.editor.drawn_whole(occupant, colon_was_typed):
             return self._from_editor(occupant, colon_was_typed)
 
     def take_fed_line(self, occupant: Occupant) -> None:
@@ -41,9 +41,8 @@ class Keyboard:
         """Send the line that a shell's editor holds, and clear it, so that the shell does not run it."""
         try:
             taken = self.editor.take(occupant, typed, colon_was_typed)
-        except TooSlow:
-            self.outgoing.tell("not sent yet: the shell is slow to take keys; press Enter again")
-            return True
+        except NotNow:
+            return self._keep_line()
         if taken:
             self._send(taken.text)
         return bool(taken and not taken.needs_enter)
@@ -53,7 +52,8 @@ class Keyboard:
         if stream.typed() and not (occupant.kind is Kind.SHELL and stream.editing.active):
             self.editor.settle(occupant)  # with no keys to try, only silence says that the line is whole
         if not (typed := stream.typed()):
-            return False
+            is_lost = occupant.kind is Kind.SHELL and stream.editing.active and stream.editing.lost_address
+            return is_lost and self._keep_line()
         if occupant.kind is Kind.SHELL:
             return self._from_shell(occupant, typed, colon_was_typed)
         # Another program's editor is not tried with keys. A colon that was really typed tells input from output.
@@ -96,6 +96,11 @@ class Keyboard:
         else:
             pane.memory.placed_in = occupant.pid
             pane.write(b"\r\n")
+        return True
+
+    def _keep_line(self) -> bool:
+        self.pane.control.set_option("@tamq_kept", "1")
+        self.outgoing.tell("not sent yet: the shell is slow, or a job prints into the line; press Enter again")
         return True
 
     def _send(self, line: str) -> None:

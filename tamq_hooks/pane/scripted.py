@@ -75,6 +75,9 @@ class Scripted:
             self._fed.enters.pop(0)
         return False
 
+    def has_typed_colon(self) -> bool:
+        return self.pane.control.has_unsubmitted_colon()
+
     def unclaimed(self) -> list[str]:
         """Fed and entered lines that never came back as such."""
         self.unclaimed_at = None

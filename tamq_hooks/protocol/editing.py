@@ -5,7 +5,7 @@ import re
 from tamq_hooks.protocol import prompts
 from tamq_hooks.protocol.canvas import Canvas, Line
 from tamq_hooks.protocol.cells import text_width
-from tamq_hooks.protocol.landmarks import is_a_workers_line
+from tamq_hooks.protocol.landmarks import is_a_workers_line, may_matter
 from tamq_hooks.protocol.prompts import Typed
 from tamq_hooks.protocol.text import line_text
 
@@ -26,6 +26,9 @@ class Editing:
         self._prompt_bytes = 0  # how much of the unfinished line is prompt
         self._interrupted = False
         self._was_clipped = False
+        self.was_printed_over = self.lost_address = False  # by a job, since the prompt was last drawn
+        self._awaits_redraw = False
+        self._resting_line = b""
         self._unfinished = False  # the last command may go on in the next line
         self._unmarked = self._first_unmarked = self._last_unmarked = ""
         self._unmarked_top: bytes | None = None  # the line that has come before every unmarked prompt so far
@@ -34,6 +37,8 @@ class Editing:
         """A prompt begins, after `same_row` if the last output did not end its line."""
         self.active, self.at_unmarked_prompt, self._interrupted = True, False, False
         self.ends_at_mark = self._was_clipped = False
+        self.was_printed_over = self.lost_address = False
+        self._awaits_redraw &= same_prompt
         self._drawn = b" " * (text_width(same_row) % self.width)
         if not same_prompt:
             self._at_rest, self._prompt_bytes = None, 0
@@ -54,20 +59,31 @@ class Editing:
         self._interrupted = False
         self._drawn += data
 
-    def interrupted(self) -> None:
+    def interrupted(self, is_blank: bool = False) -> None:
         """A line went by that may have been some job's output."""
         self._was_clipped |= _ZSH_CLIPPED in self._drawn[-1000:]
         self._interrupted = True
+        if is_blank or not self.active:  # fish moves the cursor down with blank lines
+            return
+        if not self.lost_address and (self._awaits_redraw or not self.was_printed_over):
+            typed = self.typed(self.line(self._drawn, finished=True)) if may_matter(self._drawn) else None
+            self.lost_address = bool(typed and typed.prompt.strip())
+        self.was_printed_over = True
 
     def cleared(self) -> None:
         self._drawn = b""
 
     def expect_redraw(self) -> None:
-        if len(self._drawn) > _MUCH_DRAWN:
+        if self.was_printed_over or len(self._drawn) > _MUCH_DRAWN:
             self.cleared()
+        self.was_printed_over, self.lost_address, self._awaits_redraw = False, False, True
 
     def line_ended(self) -> None:
-        self._prompt_bytes = 0
+        self._prompt_bytes, self._resting_line = 0, b""
+
+    def has_rested_after_keyword(self) -> bool:
+        """Typing does so, while a job mostly prints a line in one piece."""
+        return may_matter(self.after_prompt(self._resting_line))
 
     @property
     def has_prompted(self) -> bool:
@@ -80,6 +96,7 @@ class Editing:
 
     def rested(self, line: bytes, undrawn: bytes, exactly: bool = False) -> None:
         """Output paused. The first time that it does so in a line with text, that text is the prompt."""
+        self._resting_line = line[:1000] if self.active else b""
         if self.active and (exactly or self._at_rest is None) and line_text(line.replace(b"\r", b"")):
             self._at_rest, self._prompt_bytes = self._drawn + undrawn, len(line)
             self._width_at_rest, self._rest_is_exact = self.width, exactly

@@ -36,6 +36,9 @@ Event = BlockEvent | Entered | Returned | Unended | Started | Switched
 class Judge(Protocol):
     """Tells the echo of input from output."""
 
+    def has_typed_colon(self) -> bool:
+        """Whether a colon has been typed since the last Enter."""
+
     def expects_input(self) -> bool:
         """False if no line that has been read so far can be input."""
 

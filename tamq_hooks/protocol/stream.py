@@ -167,7 +167,10 @@ class Stream:
         output = self.editing.after_prompt(raw)
         if landmarks.is_a_workers_line(output, self.in_shell):
             if self.editing.has_prompted or not self.in_shell:
-                self.editing.interrupted()
+                self.editing.interrupted(is_blank=not output.strip())
+            judge = self._judge
+            if self.in_shell and judge and self.editing.has_rested_after_keyword() and judge.has_typed_colon():
+                return  # a job has printed into the operator's line
             if self.collector.lines or may_matter(output):
                 self._line(line_text(output), output)
         elif self.in_shell:

@@ -43,7 +43,7 @@ def options(store: Store, tmux: Tmux, pane: str, repo: str, wishes: Wishes) -> l
 def release(pane: str) -> list[Command]:
     """Takes TAMQ's options off a pane."""
     names = "repo id mode policy command watch enter poke agent fed taken step count notice"
-    names += " colon row stalled seen kernel_echo"
+    names += " colon row stalled seen kept kernel_echo"
     return [["set-option", "-pqu", "-t", pane, f"@tamq_{name}"] for name in names.split()]
 
 

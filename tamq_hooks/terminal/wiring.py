@@ -73,6 +73,8 @@ _IS_ECHOED_WHOLE = _all(_not(_HAS_NOT_MOVED), f"#{{==:#{{@tamq_kernel_echo}},{PR
 _LACKS_ECHO = _all("#{@tamq_colon}", _not(_any(_IS_FAR_PAST_COLON, _COLON_IS_DRAWN, _IS_ECHOED_WHOLE)))
 # Changing an option redraws every client, so one that is not set is left alone.
 _FORGET = _if(_any("#{@tamq_row}", "#{@tamq_seen}"), script(*_unset("@tamq_colon", "@tamq_row", "@tamq_seen")))
+# The watcher has left an address line in the shell, so it must be asked about the next Enter too.
+_FORGET_UNLESS_KEPT = _if("#{@tamq_kept}", script(*_unset("@tamq_kept"), _set("@tamq_seen", "1")), script(_FORGET))
 
 
 def _colon(usual: str) -> str:
@@ -96,7 +98,7 @@ def _enter(usual: str) -> str:
     may_be_pasted = _all(_not("#{m/r:^3\\.[23]([^0-9]|$),#{version}}"), _AFTER_PROMPT_SIGN)
     waits += [_if(may_be_pasted, script(_NOTE_ROW, ["run-shell", "-d", seconds])) for seconds in _PASTE_WAITS]
     may_be_address = _any(_LACKS_ECHO, _SCROLLED_OFF, _IN_SIGHT, _BEGUN_ON_SCREEN)
-    decide = script(*waits, _if(may_be_address, script(ask), usual), _FORGET)
+    decide = script(*waits, _if(may_be_address, script(ask), usual), _FORGET_UNLESS_KEPT)
     is_special = _any("#{@tamq_row}", _IN_SIGHT, may_be_pasted)  # an ordinary line costs only this test
     return script(_if(_all(_TAKES_LINES, is_special, _not(is_stalled)), decide, usual))
 

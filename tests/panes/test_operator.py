@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from tests.panes.shells import WITH_EDITOR, cursor_row, finish, use_shell, wait_prompt
+from tests.lifecycle import live
+from tests.panes.shells import WITH_BRACKETED_PASTE, WITH_EDITOR, cursor_row, finish, use_shell, wait_prompt
 from tests.support.world import program
 
 UP, LEFT = "\x1b[A", "\x1b[D"
@@ -226,3 +227,54 @@ def test_a_line_submitted_while_a_command_runs_is_not_left_for_the_shell(world, 
     wait_prompt(world)
     assert finish(world) == [("operator", "x; touch PWNED")]
     assert not list(world.root.rglob("PWNED"))
+
+
+@pytest.mark.parametrize("shell", [*WITH_BRACKETED_PASTE, "dash"], indirect=True)
+@pytest.mark.parametrize(("before", "after"), [("To:b: hel", "lo >PWNED"), ("To:b: hello >PWNED", "")])
+def test_a_line_that_a_background_job_has_printed_into(world, shell, before, after):
+    os.mkfifo(go := world.repos["a"] / "go")
+    world.shell("a", "sh -c 'read x <go; echo noise; echo more; exec sleep 600' &")
+    wait_prompt(world)
+    client = world.attach("a")
+    client.type(before)
+    world.wait_screen("a", before)
+    live.wait_until_idle(world, [live.watcher(world, "a")], seconds=0.1)
+    go.write_text("\n")
+    world.wait_screen("a", "\nmore")
+    client.type(f"{after}\r")
+    world.wait_screen("a", "accepted for b")
+    assert finish(world) == [("operator", "hello >PWNED")]
+    assert not list(world.root.rglob("PWNED"))
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh-fancy", "zsh-vi", "fish"], indirect=True)
+@pytest.mark.parametrize("noise", ["noise\n", "\x1b[31mnoise\x1b[m\n"], ids=["plain", "coloured"])
+def test_a_line_is_kept_while_a_job_never_stops_printing(world, shell, noise):
+    os.mkfifo(go := world.repos["a"] / "go")
+    (world.repos["a"] / "n").write_text(noise)
+    world.shell("a", "sh -c 'read x <go; while test -e go; do cat n; sleep 0.002; done; echo over' &")
+    wait_prompt(world)
+    client = world.attach("a")
+    client.type("To:b: hello >PWNED")
+    world.wait_screen("a", "PWNED")
+    live.wait_until_idle(world, [live.watcher(world, "a")], seconds=0.1)
+    go.write_text("\n")
+    world.wait_screen("a", "\nnoise")
+    client.type("\r")
+    world.until(lambda: re.search("press Enter again|accepted for b", world.screen("a")))
+    go.unlink()
+    world.wait_screen("a", "\nover")
+    client.type("\r")
+    world.wait_messages(1)
+    assert finish(world) == [("operator", "hello >PWNED")]
+    assert not list(world.root.rglob("PWNED"))
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh", "fish"], indirect=True)
+def test_a_job_that_never_stops_printing_addresses_can_be_stopped(world, shell):
+    (on := world.repos["a"] / "on").touch()
+    world.shell("a", r"""sh -c 'while test -e on; do printf "T%s: again\n" o:b; sleep 0.01; done' &""")
+    world.wait_messages(2)
+    world.attach("a").burst("rm on\r")
+    world.until(lambda: not on.exists())
+    assert {message["origin"] for message in world.history()} == {"worker"}
