@@ -1,9 +1,10 @@
 """Decides what an Enter from the keyboard means while an address is in sight. tmux holds the key until it knows."""
 
 from tamq_hooks.pane import line_buffer
-from tamq_hooks.pane.editor import Editor, NotNow
+from tamq_hooks.pane.editor import Editor
 from tamq_hooks.pane.occupant import Kind, Occupant
 from tamq_hooks.pane.outgoing import Outgoing
+from tamq_hooks.pane.shell_line import NotNow, ShellLine
 from tamq_hooks.pane.watched import WatchedPane
 from tamq_hooks.protocol.address import commanded, is_routable
 from tamq_hooks.protocol.prompts import Typed
@@ -15,6 +16,7 @@ class Keyboard:
     def __init__(self, pane: WatchedPane, outgoing: Outgoing) -> None:
         self.pane, self.outgoing = pane, outgoing
         self.editor = Editor(pane)
+        self._shell_line = ShellLine(self.editor)
 
     def enter(self, colon_was_typed: bool) -> bool:
         """Returns whether the Enter is dealt with. If not, tmux passes it on."""
@@ -40,7 +42,7 @@ class Keyboard:
     def _from_shell(self, occupant: Occupant, typed: Typed, colon_was_typed: bool) -> bool:
         """Send the line that a shell's editor holds, and clear it, so that the shell does not run it."""
         try:
-            taken = self.editor.take(occupant, typed, colon_was_typed)
+            taken = self._shell_line.take(occupant, typed, colon_was_typed)
         except NotNow:
             return self._keep_line()
         if taken:

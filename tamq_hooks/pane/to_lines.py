@@ -81,10 +81,8 @@ def _check_ready(pane: WatchedPane, occupant: Occupant, modes: Modes) -> None:
         raise Held(f"{name} {_NOT_READING}", retry_in=0)
     if stream.may_hold_draft:
         typed = line_buffer.draft(pane, modes)
-        seems_bare = not line_buffer.is_too_long_to_reprint(pane) and prompts.is_prompt(
-            line_text(stream.current_line())
-        )
-        if typed or (typed is None and not seems_bare):
+        seems_bare = prompts.is_prompt(line_text(stream.current_line()))
+        if typed or (typed is None and (not seems_bare or line_buffer.is_too_long_to_reprint(pane))):
             raise Held(f"{name} has a draft on its input line")
         stream.may_hold_draft = False
     current, last = line_text(stream.current_line()), line_text(stream.last_line)

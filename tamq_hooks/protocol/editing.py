@@ -25,10 +25,11 @@ class Editing:
         self._width_at_rest, self._rest_is_exact = width, False
         self._prompt_bytes = 0  # how much of the unfinished line is prompt
         self._interrupted = False
-        self._was_clipped = False
-        self.was_printed_over = self.lost_address = False  # by a job, since the prompt was last drawn
+        self._was_clipped = False  # by the shell, or because too much was drawn
+        self.was_printed_over = False  # by a job, since the prompt was last drawn
+        self.lost_address = False  # the line held an address at that moment
         self._awaits_redraw = False
-        self._resting_line = b""
+        self._resting_line = b""  # the unfinished line, when output last paused
         self._unfinished = False  # the last command may go on in the next line
         self._unmarked = self._first_unmarked = self._last_unmarked = ""
         self._unmarked_top: bytes | None = None  # the line that has come before every unmarked prompt so far
@@ -89,10 +90,10 @@ class Editing:
     def has_prompted(self) -> bool:
         return self._at_rest is not None
 
-    def wants_lines(self, lines: bytes) -> bool:
+    def wants_lines(self, lines: bytes, in_shell: bool) -> bool:
         if not self.active:
             return self.at_unmarked_prompt
-        return len(lines) < FLOOD or not is_a_workers_line(lines.rpartition(b"\n")[2], in_shell=True)
+        return len(lines) < FLOOD or (in_shell and not is_a_workers_line(lines.rpartition(b"\n")[2], in_shell))
 
     def rested(self, line: bytes, undrawn: bytes, exactly: bool = False) -> None:
         """Output paused. The first time that it does so in a line with text, that text is the prompt."""

@@ -61,7 +61,7 @@ def typed_in(line: Line, learned: str) -> Typed | None:
 def before_begun_address(line: Line) -> str | None:
     """If an address would follow were more of the line drawn, what stands before it."""
     drawn = line.text.ljust(line.cursor)[: line.cursor]
-    begun = re.compile(_ADDRESS_BEGUN).search(drawn, max(len(drawn) - 300, 0))
+    begun = re.search(_ADDRESS_BEGUN, drawn)
     return drawn[: begun.start()] if begun else None
 
 

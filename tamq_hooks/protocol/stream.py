@@ -104,7 +104,7 @@ class Stream:
             whole, self._head = self._head + new, b""
             if len(whole) >= FLOOD and not (self.editing.active or self.editing.at_unmarked_prompt):
                 self._flood(whole)
-            elif self.collector.lines or self.editing.wants_lines(new) or may_matter(whole):
+            elif self.collector.lines or self.editing.wants_lines(new, self.in_shell) or may_matter(whole):
                 self._lines(whole, data)
             else:
                 self._pass_over(whole)
