@@ -49,7 +49,8 @@ def next_in(data: bytes, position: int, full_screen: bool) -> re.Match[bytes] | 
 
 def with_signs_marked(data: bytes) -> bytes:
     """Turns that padding into a landmark, so that one pattern finds them all."""
-    if b"        \r" in data:
+    # This search is slow. A prompt's escapes follow the padding, so in data without any it can only be near the end.
+    if b"        \r" in (data if b"\x1b" in data else data[-4096:]):
         for padding in _PADDINGS:
             data = data.replace(padding, _SIGN_MARK)
     return data
