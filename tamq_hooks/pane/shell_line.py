@@ -99,11 +99,13 @@ class ShellLine:
         if self.editor.is_deaf:
             return False
         edited_line, place = pane.stream.edited_line, line.cursor
-        if line.is_after_newline and place > len(line.text):  # in zsh's vi mode, no arrow leaves an empty line
-            self.editor.press(occupant, b" ", lambda: edited_line().cursor != line.cursor)
-            place = edited_line().cursor
+        is_empty = line.is_after_newline and place > len(line.text)
+        if is_empty:  # in zsh's vi mode, no arrow leaves an empty line
+            place += self.editor.move(occupant, b" ", lambda: edited_line().cursor > line.cursor)
         key = _LEFT if place > typed.start else _RIGHT
-        moved = self.editor.move(occupant, key, lambda: edited_line().cursor != place)
+        moved = self.editor.press(occupant, key, lambda: edited_line().cursor != place)
+        if moved:  # it need not stay away: a last letter that is drawn late makes up for the key
+            self.editor.settle(occupant, quiet=0.01)
 
         def became_text() -> bool:
             now = edited_line()
@@ -111,7 +113,7 @@ class ShellLine:
 
         # fish 3 draws a paste as it comes.
         if edited_line().cursor > place and self.editor.settle(occupant, became_text):
-            self.editor.press(occupant, CLOSE + _BACKSPACE * (place - line.cursor + 2) + OPEN, lambda: False)
+            self.editor.press(occupant, CLOSE + _BACKSPACE * (is_empty + 2) + OPEN, lambda: False)
             pane.control.set_option("@tamq_kept", "1")
             pane.stream.editing.lost_address = False  # this Enter is a part of the text
             return False
