@@ -101,7 +101,8 @@ class ShellLine:
         edited_line, place = pane.stream.edited_line, line.cursor
         is_empty = line.is_after_newline and place > len(line.text)
         if is_empty:  # in zsh's vi mode, no arrow leaves an empty line
-            place += self.editor.move(occupant, b" ", lambda: edited_line().cursor > line.cursor)
+            self.editor.move(occupant, b" ", lambda: edited_line().cursor != line.cursor)
+            place = edited_line().cursor
         key = _LEFT if place > typed.start else _RIGHT
         moved = self.editor.press(occupant, key, lambda: edited_line().cursor != place)
         if moved:  # it need not stay away: a last letter that is drawn late makes up for the key
