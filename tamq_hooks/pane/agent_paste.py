@@ -4,7 +4,7 @@ import time
 
 from tamq_hooks.agents.base import Agent, Composer, Showing
 from tamq_hooks.pane.occupant import Occupant
-from tamq_hooks.pane.paste import CLOSE, OPEN, PATIENCE, Paste
+from tamq_hooks.pane.paste import BACKSPACE, CLOSE, OPEN, PATIENCE, Paste
 from tamq_hooks.pane.transcript import Transcript
 from tamq_hooks.pane.watched import Held
 from tamq_hooks.terminal import process
@@ -13,7 +13,6 @@ from tamq_hooks.terminal.screen import Screen
 
 _STARTING_SECONDS = 1
 _SLOWEST_SETTLE = 2
-_BACKSPACE = b"\x7f"
 
 
 class AgentPaste(Paste):
@@ -78,7 +77,7 @@ class AgentPaste(Paste):
             # The screen shows that Enter submitted nothing, so another is not blind. This agent needs more time.
             agent.given.set_submitted(self.token, None)
             pane.memory.placed_in = self.occupant.pid
-            pane.control.paste(_BACKSPACE, step=self._placed, in_modes=True)
+            pane.control.paste(BACKSPACE, step=self._placed, in_modes=True)
             agent.settle = min(2 * agent.settle + 0.1, _SLOWEST_SETTLE)
             pane.wait(lambda: self._composer() == before, PATIENCE, every=0.05)
             pane.pause(agent.settle)

@@ -77,10 +77,12 @@ class Editor:
         """If a shell's line is clipped, or a job has printed into it, a taller terminal has it drawn again."""
         tty, stream = self.pane.tty, self.pane.stream
         rows, editing = tty.size().lines, stream.editing
-        is_spoilt = editing.active and (editing.lost_address or (editing.was_printed_over and colon_was_typed))
+        is_spoilt = editing.active and (editing.lost_address or (editing.overprint and colon_was_typed))
         if occupant.kind is not Kind.SHELL or not (is_spoilt or stream.may_be_clipped(rows)):
             yield
             return
+        if editing.rows_at_risk:
+            self.pane.write(b"\r\n" * (editing.rows_at_risk + 1))  # for the editor to wipe
         editing.expect_redraw()
         tty.set_rows(_ROOMY)
         try:
@@ -89,7 +91,7 @@ class Editor:
         finally:
             if tty.size().lines == _ROOMY:  # or the pane has been resized meanwhile
                 tty.set_rows(rows)
-            self.settle(occupant, lambda: editing.was_printed_over)
+            self.settle(occupant, lambda: bool(editing.overprint))
 
     def recover(self) -> None:
         """A watcher may have been killed while the terminal was taller than its pane."""
@@ -97,12 +99,12 @@ class Editor:
         if self.pane.tty.size().lines == _ROOMY:
             self.pane.tty.set_rows(int(control.tmux.show("#{pane_height}", control.id)))
 
-    def move(self, occupant: Occupant, keys: bytes, has_arrived: Callable[[], bool]) -> bool:
+    def move(self, occupant: Occupant, keys: bytes, has_arrived: Callable[[], bool]) -> None:
         """In the middle of a redraw the cursor may pass any place, so it must also stay there."""
-        if not self.press(occupant, keys, has_arrived):
-            return False
-        self.settle(occupant, quiet=0.01)
-        return not self.timed_out and self.settle(occupant, has_arrived)
+        if self.press(occupant, keys, has_arrived):
+            self.settle(occupant, quiet=0.01)
+            if not self.timed_out:
+                self.settle(occupant, has_arrived)
 
     def press(self, occupant: Occupant, keys: bytes, done: Callable[[], bool] = lambda: True) -> bool:
         if keys:

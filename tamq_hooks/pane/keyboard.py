@@ -54,7 +54,8 @@ class Keyboard:
         if stream.typed() and not (occupant.kind is Kind.SHELL and stream.editing.active):
             self.editor.settle(occupant)  # with no keys to try, only silence says that the line is whole
         if not (typed := stream.typed()):
-            is_lost = occupant.kind is Kind.SHELL and stream.editing.active and stream.editing.lost_address
+            job = stream.editing.overprint if occupant.kind is Kind.SHELL else None
+            is_lost = bool(job and (job.hid_address or (colon_was_typed and job.showed_bare_address)))
             return is_lost and self._keep_line()
         if occupant.kind is Kind.SHELL:
             return self._from_shell(occupant, typed, colon_was_typed)
@@ -80,7 +81,7 @@ class Keyboard:
         if not text or not is_routable(text):
             return False
         pane.stream.forget_line()
-        if occupant.kind is Kind.SHELL and pane.stream.editing.asks_for_more(shown, text):
+        if occupant.kind is Kind.SHELL and pane.stream.editing.unmarked.asks_for_more(shown, text):
             return False  # a line of a quotation or a here-document
         self._send(text.rstrip())
         if occupant.kind is Kind.SHELL:
@@ -101,7 +102,7 @@ class Keyboard:
         return True
 
     def _keep_line(self) -> bool:
-        self.pane.control.set_option("@tamq_kept", "1")
+        self.pane.control.note_kept_line()
         self.outgoing.tell("not sent yet: the shell is slow, or a job prints into the line; press Enter again")
         return True
 

@@ -12,6 +12,7 @@ from tamq_hooks.terminal.pane import Blocked
 from tamq_hooks.terminal.screen import Screen
 
 OPEN, CLOSE = b"\x1b[200~", b"\x1b[201~"  # the brackets around a paste
+BACKSPACE = b"\x7f"
 PATIENCE = 5  # seconds for a program to show what it made of a paste or a key
 
 

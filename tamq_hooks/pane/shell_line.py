@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 from tamq_hooks.pane.editor import Editor
 from tamq_hooks.pane.occupant import Occupant
-from tamq_hooks.pane.paste import CLOSE, OPEN
+from tamq_hooks.pane.paste import BACKSPACE, CLOSE, OPEN
 from tamq_hooks.protocol.address import commanded
 from tamq_hooks.protocol.canvas import Line
 from tamq_hooks.protocol.cells import char_width
 from tamq_hooks.protocol.prompts import Typed
 
-_LEFT, _RIGHT, _BACKSPACE, _ERASE_LINE, _INTERRUPT = b"\x1b[D", b"\x1b[C", b"\x7f", b"\x15", b"\x03"
+_LEFT, _RIGHT, _ERASE_LINE, _INTERRUPT = b"\x1b[D", b"\x1b[C", b"\x15", b"\x03"
 _MOST_INDENT = 3
 _LONGEST_WALK, _PART_WALK = 300, 20  # keys. In a long line, an editor may take 20 ms over each
 
@@ -34,9 +34,12 @@ class ShellLine:
         stream = self.pane.stream
         text, in_command_mode = typed.text, False
         if stream.editing.active:
+            if not self.editor.has_time:
+                raise NotNow
+            can_try = not self.editor.is_deaf
             # The arrow keys go in behind all that was typed, so only after them is the line sure to be whole.
-            if not (self._walk_back(occupant, typed) and (whole := stream.typed())):
-                if self.editor.timed_out or stream.editing.lost_address:
+            if not (can_try and self._walk_back(occupant, typed) and (whole := stream.typed())):
+                if (can_try and self.editor.timed_out) or stream.editing.lost_address:
                     raise NotNow
                 return None
             typed, text = whole._replace(line=Line(whole.line.text, typed.line.cursor)), whole.text
@@ -47,7 +50,7 @@ class ShellLine:
             self.editor.press(occupant, _RIGHT * steps if steps <= _LONGEST_WALK + _PART_WALK else b"")
         elif not (typed.likely and (colon_was_typed or commanded(text) is None)):
             return None
-        elif typed.prompt == "> " and stream.editing.asks_for_more(typed.prompt):
+        elif typed.prompt == "> " and stream.editing.unmarked.asks_for_more(typed.prompt):
             return None  # a line of a quotation or a here-document
 
         def is_clear() -> bool:
@@ -65,8 +68,7 @@ class ShellLine:
         The arrow keys are the only ones that every editor has in every mode, and they change nothing.
         """
         pane, line = self.pane, typed.line
-        self.editor.timed_out = not self.editor.has_time
-        if self.editor.timed_out or not self._obeys_arrow(occupant, typed):
+        if not self._obeys_arrow(occupant, typed):
             return False
 
         def cursor() -> int:
@@ -96,8 +98,6 @@ class ShellLine:
     def _obeys_arrow(self, occupant: Occupant, typed: Typed) -> bool:
         """Tries one key. Before 3.4, tmux runs the Enter binding for each newline inside a paste too."""
         pane, line = self.pane, typed.line
-        if self.editor.is_deaf:
-            return False
         edited_line, place = pane.stream.edited_line, line.cursor
         is_empty = line.is_after_newline and place > len(line.text)
         if is_empty:  # in zsh's vi mode, no arrow leaves an empty line
@@ -114,10 +114,10 @@ class ShellLine:
 
         # fish 3 draws a paste as it comes.
         if edited_line().cursor > place and self.editor.settle(occupant, became_text):
-            self.editor.press(occupant, CLOSE + _BACKSPACE * (is_empty + 2) + OPEN, lambda: False)
-            pane.control.set_option("@tamq_kept", "1")
-            pane.stream.editing.lost_address = False  # this Enter is a part of the text
-            return False
+            self.editor.press(occupant, CLOSE + BACKSPACE * (is_empty + 2) + OPEN, lambda: False)
+            pane.control.note_kept_line()
+            pane.stream.editing.note_paste()
+            return False  # this Enter is a part of the text
         if not moved and not self.editor.timed_out:
             self.editor.note_deafness()
             self._stray_keys = True

@@ -132,7 +132,8 @@ class WatchedPane:
 
     def print_above(self, lines: list[str]) -> None:
         columns, rows = self.tty.size()
-        self.write(insertion.above(lines, self.stream.drawing(), columns, rows).encode(errors="replace"))
+        drawing = b"\n" * self.stream.editing.rows_at_risk + self.stream.drawing()
+        self.write(insertion.above(lines, drawing, columns, rows).encode(errors="replace"))
 
     @contextmanager
     def holding_output(self, echo: bytes | re.Pattern[bytes], step: str | None = None) -> Iterator[None]:

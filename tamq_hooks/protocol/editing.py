@@ -1,17 +1,27 @@
 """Follows a prompt and the line that is typed at it, from what the shell or program draws."""
 
-import re
+from typing import NamedTuple
 
 from tamq_hooks.protocol import prompts
+from tamq_hooks.protocol.address import is_routable
 from tamq_hooks.protocol.canvas import Canvas, Line
 from tamq_hooks.protocol.cells import text_width
 from tamq_hooks.protocol.landmarks import is_a_workers_line, may_matter
 from tamq_hooks.protocol.prompts import Typed
-from tamq_hooks.protocol.text import line_text
+from tamq_hooks.protocol.text import line_text, unstyled
+from tamq_hooks.protocol.unmarked import UnmarkedPrompt
 
 _MUCH_DRAWN, _MOST_DRAWN = 32 * 1024, 256 * 1024
 _ZSH_CLIPPED = b">...."
 FLOOD = 2048  # more whole lines than this in one piece are a job's output, unless they look otherwise
+
+
+class Overprint(NamedTuple):
+    """A job has printed into the line since its prompt was last drawn."""
+
+    hid_address: bool
+    rows: int  # so many above the cursor are the job's now, and the editor wipes them when it draws its own again
+    showed_bare_address: bool = False  # a later line began with one: the job's, or the editor's apart from its prompt
 
 
 class Editing:
@@ -26,29 +36,30 @@ class Editing:
         self._prompt_bytes = 0  # how much of the unfinished line is prompt
         self._interrupted = False
         self._was_clipped = False  # by the shell, or because too much was drawn
-        self.was_printed_over = False  # by a job, since the prompt was last drawn
-        self.lost_address = False  # the line held an address at that moment
+        self.overprint: Overprint | None = None
+        self._hidden_address = ""  # as it stood when a job printed into it
         self._awaits_redraw = False
-        self._resting_line = b""  # the unfinished line, when output last paused
+        self._prompt_lines_due = 0  # in a redraw, the first lines are the prompt's, however plain they look
+        self._resting_line, self._drawn_by_then = b"", 0  # the unfinished line, when output last paused
         self._unfinished = False  # the last command may go on in the next line
-        self._unmarked = self._first_unmarked = self._last_unmarked = ""
-        self._unmarked_top: bytes | None = None  # the line that has come before every unmarked prompt so far
+        self.unmarked = UnmarkedPrompt()
 
     def start(self, same_row: str, same_prompt: bool) -> None:
         """A prompt begins, after `same_row` if the last output did not end its line."""
         self.active, self.at_unmarked_prompt, self._interrupted = True, False, False
         self.ends_at_mark = self._was_clipped = False
-        self.was_printed_over = self.lost_address = False
+        self.overprint = None
         self._awaits_redraw &= same_prompt
+        self._prompt_lines_due = (self._at_rest or b"").count(b"\n") if same_prompt else 0
         self._drawn = b" " * (text_width(same_row) % self.width)
         if not same_prompt:
-            self._at_rest, self._prompt_bytes = None, 0
+            self._at_rest, self._prompt_bytes, self._hidden_address = None, 0, ""
 
     def stop(self, command: str = "") -> None:
         going_on = self._unfinished and prompts.is_continuation(self.prompt())
         self._unfinished = going_on or prompts.is_unfinished(command.removeprefix(self.prompt()))
         self.active = self.at_unmarked_prompt = self.ends_at_mark = False
-        self._drawn, self._at_rest = b"", None
+        self._drawn, self._at_rest, self.overprint = b"", None, None
 
     def drew(self, data: bytes) -> None:
         if not (self.active and data):
@@ -62,25 +73,53 @@ class Editing:
 
     def interrupted(self, is_blank: bool = False) -> None:
         """A line went by that may have been some job's output."""
+        if self._prompt_lines_due:
+            return
         self._was_clipped |= _ZSH_CLIPPED in self._drawn[-1000:]
         self._interrupted = True
         if is_blank or not self.active:  # fish moves the cursor down with blank lines
             return
-        if not self.lost_address and (self._awaits_redraw or not self.was_printed_over):
-            typed = self.typed(self.line(self._drawn, finished=True)) if may_matter(self._drawn) else None
-            self.lost_address = bool(typed and typed.prompt.strip())
-        self.was_printed_over = True
+        if not self.overprint:
+            before = self._drawn[: self._drawn_by_then]
+            self._hidden_address = self._address_in(before) or self._hidden_address
+            self.overprint = Overprint(bool(self._address_in(self._drawn)), Canvas(self.width).draw(before).y)
+        elif self._awaits_redraw and not self.lost_address and self._address_in(self._drawn):
+            self.overprint = self.overprint._replace(hid_address=True)
+
+    def _address_in(self, drawing: bytes) -> str:
+        typed = self.typed(self.line(drawing, finished=True)) if may_matter(drawing) else None
+        return typed.text if typed and typed.prompt.strip() else ""
+
+    def is_redrawn_address(self, raw: bytes) -> bool:
+        """zsh draws its prompt and its line in two writes, and a job's output may come between them."""
+        if not (self.overprint and is_routable(start := unstyled(raw)[:400].decode(errors="replace"))):
+            return False
+        self.overprint = self.overprint._replace(showed_bare_address=True)
+        return bool(self._hidden_address) and start.lstrip().startswith(self._hidden_address[:20])
+
+    @property
+    def lost_address(self) -> bool:
+        return bool(self.overprint and self.overprint.hid_address)
+
+    @property
+    def rows_at_risk(self) -> int:
+        return self.overprint.rows if self.overprint else 0
+
+    def note_paste(self) -> None:
+        """What seemed a job's lines were those of a paste that is drawn as it comes."""
+        self.overprint = self.overprint and Overprint(hid_address=False, rows=0)
 
     def cleared(self) -> None:
         self._drawn = b""
 
     def expect_redraw(self) -> None:
-        if self.was_printed_over or len(self._drawn) > _MUCH_DRAWN:
+        if self.overprint or len(self._drawn) > _MUCH_DRAWN:
             self.cleared()
-        self.was_printed_over, self.lost_address, self._awaits_redraw = False, False, True
+        self.overprint, self._awaits_redraw = None, True
 
     def line_ended(self) -> None:
         self._prompt_bytes, self._resting_line = 0, b""
+        self._prompt_lines_due = max(self._prompt_lines_due - 1, 0)
 
     def has_rested_after_keyword(self) -> bool:
         """Typing does so, while a job mostly prints a line in one piece."""
@@ -98,6 +137,7 @@ class Editing:
     def rested(self, line: bytes, undrawn: bytes, exactly: bool = False) -> None:
         """Output paused. The first time that it does so in a line with text, that text is the prompt."""
         self._resting_line = line[:1000] if self.active else b""
+        self._drawn_by_then, self._prompt_lines_due = len(self._drawn) + len(undrawn), 0
         if self.active and (exactly or self._at_rest is None) and line_text(line.replace(b"\r", b"")):
             self._at_rest, self._prompt_bytes = self._drawn + undrawn, len(line)
             self._width_at_rest, self._rest_is_exact = self.width, exactly
@@ -109,13 +149,13 @@ class Editing:
     def drawing(self, head: bytes, tail: bytes) -> bytes:
         if self.active:
             return tail if self._interrupted and tail[:1] not in b"\r\x1b" else self._drawn + tail
-        top = self._unmarked_top if self.at_unmarked_prompt else None
+        top = self.unmarked.top if self.at_unmarked_prompt else None
         return (top + b"\n" if top else b"") + head + tail
 
     def prompt(self) -> str:
         """The prompt's last row, or "" if it is not known for sure."""
         if not self.active:
-            return self._unmarked if self.at_unmarked_prompt else ""
+            return self.unmarked.text if self.at_unmarked_prompt else ""
         return prompts.trusted(self._seeming_prompt())
 
     def is_whole_prompt(self, text: str) -> bool:
@@ -136,11 +176,8 @@ class Editing:
         """The address on a line, unless the line goes on with a quotation or a here-document."""
         prompt = self.prompt()
         typed = prompts.typed_in(line, prompt)
-        if typed and not self.active and self._last_unmarked:
-            # What was typed while a command ran stands before the prompt, and readline draws it again after it.
-            early, found, rest = typed.text.partition(self._last_unmarked)
-            if found and rest.startswith(early.rstrip()):
-                typed = typed._replace(start=len(line.text) - len(rest))
+        if typed and not self.active:
+            typed = self.unmarked.without_early_echo(typed)
         return None if typed and self._unfinished and prompts.is_continuation(typed.prompt or prompt) else typed
 
     def may_become_address(self, line: Line) -> bool:
@@ -155,26 +192,3 @@ class Editing:
             return False
         line, prompt = self.line(drawing), self._seeming_prompt()
         return bool(self.typed(line) or not (prompt and line.text.startswith(prompt)))
-
-    def asks_for_more(self, shown: str, typed: str = "") -> bool:
-        """Whether a shell with no line editor wants more lines of a command. Its `>` may land amid the typing."""
-        return shown.count(">") > typed.count(">") and ">" not in self._first_unmarked
-
-    def unmarked_prompt(self, text: str, line_before: bytes) -> tuple[str, str]:
-        """A shell waits after printing `text`. Returns the part of it that was a worker's last words,
-        and the prompt's first line, if `line_before` ends with one."""
-        if self._unmarked and text.endswith(self._unmarked):
-            output = text.removesuffix(self._unmarked)
-        else:
-            self._unmarked = prompts.trusted(text)
-            self._first_unmarked = self._first_unmarked or self._unmarked
-            self._last_unmarked = self._unmarked or self._last_unmarked
-            output = "" if self._unmarked else re.sub(r"[$#%] $", "", text)
-        self.at_unmarked_prompt = True
-        if self._unmarked_top is None:
-            self._unmarked_top = line_before
-        elif self.asks_for_more(text):
-            return output, ""
-        elif not line_before.endswith(self._unmarked_top):
-            self._unmarked_top = b""
-        return output, line_text(self._unmarked_top)

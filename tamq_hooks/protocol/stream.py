@@ -69,7 +69,8 @@ class Stream:
 
     def prompt_returned(self) -> list[Event]:
         """For shells that do not mark their prompts: the caller has seen the shell waiting for a command."""
-        text, top = self.editing.unmarked_prompt(line_text(self.current_line()), self.last_line)
+        text, top = self.editing.unmarked.learn(line_text(self.current_line()), self.last_line)
+        self.editing.at_unmarked_prompt = True
         if top and (lines := self.collector.lines):
             self._events += [Unended()] if len(lines) == 1 else []
             lines[-1:] = filter(None, [lines[-1].removesuffix(top)])
@@ -165,11 +166,11 @@ class Stream:
     def _line_at_prompt(self, raw: bytes) -> None:
         """A line editor is drawing, but a job in the background may print too."""
         output = self.editing.after_prompt(raw)
+        may_be_typed = self.editing.is_redrawn_address(output) or self.editing.has_rested_after_keyword()
         if landmarks.is_a_workers_line(output, self.in_shell):
             if self.editing.has_prompted or not self.in_shell:
                 self.editing.interrupted(is_blank=not output.strip())
-            judge = self._judge
-            if self.in_shell and judge and self.editing.has_rested_after_keyword() and judge.has_typed_colon():
+            if self.in_shell and may_be_typed and self._judge and self._judge.has_typed_colon():
                 return  # a job has printed into the operator's line
             if self.collector.lines or may_matter(output):
                 self._line(line_text(output), output)

@@ -107,6 +107,10 @@ class PaneControl:
             return self.tmux.show("#{||:#{@tamq_colon},#{@tamq_seen}}", self.id) == "1"
         return False
 
+    def note_kept_line(self) -> None:
+        """The Enter that is being held leaves an address line in the shell, so the next one must be held too."""
+        self.set_option("@tamq_kept", "1")
+
     def note_kernel_echo(self) -> None:
         """The kernel echoes a line in one piece. Knowing so, Enter need not ask about each line of a paste."""
         self.tmux.run(["set-option", "-pF", "-t", self.id, "@tamq_kernel_echo", PROGRAM_THIS_SECOND])

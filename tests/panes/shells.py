@@ -53,3 +53,7 @@ def cursor_row(world, repo="a"):
     shown = world.tmux("display", "-pt", world.pane(repo), "#{cursor_y}", ";", "capture-pane", "-pt", world.pane(repo))
     y, *rows = shown.split("\n")
     return rows[int(y)]
+
+
+def rows_of_terminal(world):
+    return int(world.run("stty", "-F", world.show("a", "#{pane_tty}"), "size").stdout.split()[0])

@@ -9,7 +9,7 @@ import pytest
 
 from tamq_hooks.terminal.tty import Tty
 from tests.lifecycle import live
-from tests.panes.shells import cursor_row, finish, wait_prompt
+from tests.panes.shells import cursor_row, finish, rows_of_terminal, wait_prompt
 from tests.support.world import program, until
 
 READER = program("reader")
@@ -59,6 +59,39 @@ def test_a_shell_is_shown_mail_above_its_draft(world, shell, mode):
     assert (world.repos["a"] / "output").read_text() == "long " * 20 + "draft\n"
     assert [origin for origin, _ in finish(world)] == ["cli", "cli"]
     assert not list(world.root.rglob("PWNED"))
+
+
+@pytest.mark.parametrize("shell", ["bash-fancy", "zsh-fancy", "fish-fancy"], indirect=True)
+@pytest.mark.parametrize("earlier", ["a resize", "Ctrl-L", "a job's output"])
+def test_a_shell_that_draws_its_prompt_again_wipes_no_mail(world, shell, earlier):
+    os.mkfifo(go := world.repos["a"] / "go")
+    world.shell("a", "sh -c 'read x <go; echo; echo one; echo two; exec sleep 600' &")
+    wait_prompt(world)
+    client = world.attach("a")
+    client.type("a " + "long " * 20 + "draft")
+    world.wait_screen("a", "draft")
+
+    def come_to_rest():
+        live.wait_until_idle(world, [live.watcher(world, "a"), int(world.show("a", "#{pane_pid}"))], seconds=0.3)
+
+    def resize(rows):
+        client.resize(80, rows + 1)
+        world.until(lambda: rows_of_terminal(world) == rows)
+
+    come_to_rest()
+    if earlier == "a resize":
+        resize(20)
+    elif earlier == "Ctrl-L":
+        client.burst("\x0c")
+    else:
+        go.write_text("\n")
+        world.wait_screen("a", "\ntwo")
+    come_to_rest()
+    world.wait_state(world.send("stays", sender="b", to="a"), "injected")
+    world.wait_screen("a", "From:b: stays")
+    resize(21)
+    come_to_rest()
+    assert "From:b: stays\n" in world.screen("a")
 
 
 def test_mail_waits_for_a_window_and_then_comes_in_order(world):

@@ -244,6 +244,7 @@ def test_a_line_that_a_background_job_has_printed_into(world, shell, before, aft
     client.type(f"{after}\r")
     world.wait_screen("a", "accepted for b")
     assert finish(world) == [("operator", "hello >PWNED")]
+    assert "\nmore" in world.screen("a") and "accepted for b" in world.screen("a")
     assert not list(world.root.rglob("PWNED"))
 
 

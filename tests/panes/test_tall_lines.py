@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from tests.lifecycle import live
-from tests.panes.shells import WITH_BRACKETED_PASTE, WITH_EDITOR, finish, wait_prompt
+from tests.panes.shells import WITH_BRACKETED_PASTE, WITH_EDITOR, finish, rows_of_terminal, wait_prompt
 
 WORDS = [f"word{n}" for n in range(400)]
 LINE = " ".join(WORDS)
@@ -26,10 +26,6 @@ def assert_sent(world, text):
     assert finish(world) == [("operator", text)]
     assert not list(world.root.rglob("PWNED"))
     assert rows_of_terminal(world) == 9
-
-
-def rows_of_terminal(world):
-    return int(world.run("stty", "-F", world.show("a", "#{pane_tty}"), "size").stdout.split()[0])
 
 
 def test_a_line_is_sent_whole_and_not_run(world, shell):

@@ -104,6 +104,17 @@ def test_a_line_reads_the_same_at_every_byte_of_a_redraw():
         assert stream.typed().text == "To:b: word"
 
 
+@pytest.mark.parametrize(("line", "sent"), [(b"To:b: hello", []), (b"To:c: a job's", ["c: a job'snoise"])])
+def test_a_jobs_output_between_a_redrawn_prompt_and_its_line(line, sent):
+    judge = SimpleNamespace(has_typed_colon=lambda: True, is_input=lambda *_: False)
+    stream = Stream(1000)
+    prompt = b"\r\r\x1b[0m\x1b[27m\x1b[24m\x1b[J$ "
+    chunks = (prompt + b"\x1b[?2004h", b"To:b: hello", b"noise\r\n", prompt + b"noise\r\n" + line + b"noise\r\n\r\n")
+    found = [event for chunk in chunks for event in stream.feed(chunk, judge=judge)]
+    assert [event.text for event in found if isinstance(event, Block)] == sent
+    assert stream.editing.overprint.showed_bare_address
+
+
 def test_a_command_in_output_is_only_noted():
     assert events(printed("Cmd: mode=trigger\n")) == [InertCommand()]
 
