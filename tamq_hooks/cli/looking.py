@@ -132,7 +132,7 @@ def local_time(created: str) -> str:
 
 
 def _print_json(messages: list[Message]) -> None:
-    output.write_now(output.as_json([message.to_json() for message in messages]))
+    output.write_array(message.to_json() for message in messages)
 
 
 def _body(message: Message) -> list[str]:

@@ -4,6 +4,8 @@ import io
 import json
 import os
 import sys
+from collections.abc import Iterable
+from typing import TextIO
 
 from tamq_hooks.protocol.envelope import note
 
@@ -26,12 +28,23 @@ def tell(text: str) -> None:
 
 def write_now(text: str) -> None:
     """Returns only once all of the text is written; raises OSError if it cannot be."""
-    with open(sys.stdout.fileno(), "w", encoding="utf-8", errors="backslashreplace", closefd=False) as stdout:
+    with _stdout() as stdout:
         stdout.write(text)
 
 
 def as_json(value: object) -> str:
     # Escaping all but ASCII also escapes the C1 controls, on which a terminal would act.
-    if isinstance(value, list):
-        return "[" + ",\n ".join(map(json.dumps, value)) + "]\n"
     return json.dumps(value) + "\n"
+
+
+def write_array(values: Iterable[object]) -> None:
+    """A JSON array with one value a line, written as the values come."""
+    with _stdout() as stdout:
+        stdout.write("[")
+        for number, value in enumerate(values):
+            stdout.write((",\n " if number else "") + json.dumps(value))
+        stdout.write("]\n")
+
+
+def _stdout() -> TextIO:
+    return open(sys.stdout.fileno(), "w", encoding="utf-8", errors="backslashreplace", closefd=False)

@@ -1,7 +1,9 @@
 """`tamq inbox`."""
 
 import math
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
+from itertools import chain
 
 from tamq_hooks.cli import options, output
 from tamq_hooks.cli.options import Args, Parser
@@ -13,6 +15,7 @@ from tamq_hooks.protocol.message import Message
 from tamq_hooks.store import settings as settings_file
 from tamq_hooks.store.history import History
 from tamq_hooks.store.settings import Settings
+from tamq_hooks.store.store import Store
 
 
 def inbox_arguments(parser: Parser) -> None:
@@ -37,7 +40,7 @@ def inbox(args: Args) -> None:
                 output.tell(note)
         if args.wait is None:
             if not _print_waiting(history, settings, repo, peek, args.json):
-                output.write_now("[]\n") if args.json else output.tell(f"nothing waits for {repo}")
+                output.write_array([]) if args.json else output.tell(f"nothing waits for {repo}")
             return
         with store.listen() as listener:
             for _ in waiting.changes(history, settings, listener, None if args.wait == math.inf else args.wait):
@@ -47,29 +50,39 @@ def inbox(args: Args) -> None:
 
 
 def _print_waiting(history: History, settings: Settings, repo: str, peek: bool, as_json: bool) -> bool:
-    store = history.store
-    policy = lifecycle.policy_of(store, repo, settings)
-
-    def show(message: Message) -> None:
-        output.write_now("\n".join(envelope(message, policy)) + "\n")
-
+    """Returns whether there was anything to print."""
     if not history.counts().get(repo, {}).get("pending"):
         return False
     with nullcontext() if peek else mailbox.reserved(history, repo, settings):
-        batches = mailbox.in_batches(history, repo)
-        if as_json:
-            # Half an array is of no use to anyone, so it is all or nothing.
-            if messages := [message for batch in batches for message in batch]:
-                output.write_now(output.as_json([message.to_json() for message in messages]))
-                if not peek:
-                    lifecycle.consume(store, settings, messages)
-            return bool(messages)
-        has_printed = False
-        for batch in filter(None, batches):
-            has_printed = True
-            if peek:
-                for message in batch:
-                    show(message)
-            else:
-                mailbox.hand_over(store, settings, batch, show)
-        return has_printed
+        batches = filter(None, mailbox.in_batches(history, repo))
+        if not (first := next(batches, None)):
+            return False
+        (_print_array if as_json else _print_envelopes)(history.store, settings, chain([first], batches), peek)
+    return True
+
+
+def _print_envelopes(store: Store, settings: Settings, batches: Iterable[list[Message]], peek: bool) -> None:
+    def show(message: Message) -> None:
+        output.write_now("\n".join(envelope(message, policy)) + "\n")
+
+    for batch in batches:
+        policy = lifecycle.policy_of(store, batch[0].to, settings)
+        if peek:
+            for message in batch:
+                show(message)
+        else:
+            mailbox.hand_over(store, settings, batch, show)
+
+
+def _print_array(store: Store, settings: Settings, batches: Iterable[list[Message]], peek: bool) -> None:
+    """Half an array is of no use to anyone, so nothing is consumed until all of it is written."""
+    printed = []
+
+    def values() -> Iterator[object]:
+        for message in chain.from_iterable(batches):
+            yield message.to_json()
+            printed.append(message._replace(body=""))
+
+    output.write_array(values())
+    if not peek:
+        lifecycle.consume(store, settings, printed)

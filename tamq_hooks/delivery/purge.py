@@ -4,11 +4,11 @@ import json
 import time
 
 from tamq_hooks.errors import TamqError
-from tamq_hooks.protocol.message import OPEN_STATES, Message, State, timestamp
+from tamq_hooks.protocol.message import OPEN_STATES, PURGED, Message, State, timestamp
 from tamq_hooks.store import repair, scrub
 from tamq_hooks.store.history import AMONG, History
+from tamq_hooks.store.index import IS_OPEN
 
-PURGED = "purged"
 _BATCH = 2000  # messages for each hold of the lock that senders need too
 
 
@@ -18,12 +18,14 @@ def purge_one(history: History, message: Message) -> int:
 
 def purge_older_than(history: History, seconds: float) -> int:
     """Mail that still waits, for delivery or for an acknowledgement, is left alone."""
-    settled = "+state NOT IN ('pending', 'awaiting_ack')"
-    sql = f"SELECT id FROM messages WHERE created <= ? AND {settled} AND NOT purged"
-    ids = [message_id for (message_id,) in history.query(sql, [timestamp(time.time() - seconds)])]
-    # Even with none to purge, one round finishes what a crash cut short.
-    batches = [ids[start : start + _BATCH] for start in range(0, len(ids), _BATCH)] or [[]]
-    return sum(_purge(history, f"{AMONG} AND {settled}", [json.dumps(batch)]) for batch in batches)
+    old, moment = f"created <= ? AND NOT +{IS_OPEN}", timestamp(time.time() - seconds)
+    # The first round also finishes what a crash cut short, and its repair may bring more to light.
+    first = f"id IN (SELECT id FROM messages WHERE {old} AND NOT purged LIMIT {_BATCH})"
+    count = _purge(history, first, [moment])
+    ids = [found for (found,) in history.query(f"SELECT id FROM messages WHERE {old} AND NOT purged", [moment])]
+    for start in range(0, len(ids), _BATCH):
+        count += _purge(history, f"{AMONG} AND {old}", [json.dumps(ids[start : start + _BATCH]), moment])
+    return count
 
 
 def _purge(history: History, condition: str, values: list[str]) -> int:

@@ -6,8 +6,7 @@ from contextlib import contextmanager, suppress
 
 from tamq_hooks.delivery import window_counts
 from tamq_hooks.delivery.lifecycle import CANCELLED
-from tamq_hooks.delivery.purge import PURGED
-from tamq_hooks.protocol.message import Mode, State
+from tamq_hooks.protocol.message import PURGED, Mode, State
 from tamq_hooks.store import files, repair
 from tamq_hooks.store.history import History
 from tamq_hooks.store.paths import folder_name

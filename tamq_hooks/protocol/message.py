@@ -41,6 +41,7 @@ class State(StrEnum):
 
 
 OPEN_STATES = (State.PENDING, State.SENDING, State.AWAITING_ACK)
+PURGED = "purged"  # the reason why mail that was purged while it waited has failed
 PUBLIC_STATES = [state.value for state in State if state is not State.SENDING]
 
 

@@ -12,6 +12,7 @@ from contextlib import nullcontext, suppress
 from itertools import islice
 from typing import Any
 
+from tamq_hooks.protocol.message import PURGED
 from tamq_hooks.store import files, ledger
 from tamq_hooks.store.store import Store
 
@@ -48,9 +49,8 @@ CREATE TRIGGER count_moved AFTER UPDATE OF state ON messages WHEN old.state != n
     SET n = n - 1 WHERE recipient = old.recipient AND state = old.state; INSERT INTO counts
     VALUES (new.recipient, new.state, 1) ON CONFLICT (recipient, state) DO UPDATE SET n = n + 1; END;
 """
-_FAIL_PURGED = """
-UPDATE messages SET state = 'failed', reason = 'purged', due = 0 WHERE state IN ('pending', 'awaiting_ack') AND purged
-"""
+IS_OPEN = "state IN ('pending', 'awaiting_ack')"
+_FAIL_PURGED = f"UPDATE messages SET state = 'failed', reason = '{PURGED}', due = 0 WHERE {IS_OPEN} AND purged"
 _MEMORY = ":memory:"
 _DAMAGE = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CONSTRAINT)
 _BATCH = 5000  # events a transaction, except where an index in use is built anew

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from tamq_hooks.protocol.message import OPEN_STATES, Message, State
 from tamq_hooks.store import files, scrub, seal
 from tamq_hooks.store.history import History
+from tamq_hooks.store.index import IS_OPEN
 from tamq_hooks.store.spool import Entry, Spool
 from tamq_hooks.store.store import Change, Store
 
@@ -16,7 +17,6 @@ LOST_REASON = "its reason was not recorded"
 _CLOCK_TICK_NS = 20_000_000  # two changes to a folder within this may leave it with the same mtime
 _ABANDONED_SECONDS = 3600
 _BATCH = 500  # events held in memory
-_OPEN = "state IN ('pending', 'awaiting_ack')"
 _EVENT_FOR = {
     State.PENDING: "message.retried",
     State.SENDING: "delivery.attempted",
@@ -158,6 +158,6 @@ def _in_step(history: History, spool: Spool) -> bool:
     if not (seal.is_intact(spool.cur) and history.query("SELECT 1 FROM folders WHERE repo = ?", [spool.repo])):
         return False
     name = "printf('%d.%s.%s.%d.%d', seq, id, state, attempts, due)"
-    recorded = history.query(f"SELECT {name} FROM messages WHERE recipient = ? AND {_OPEN}", [spool.repo])
+    recorded = history.query(f"SELECT {name} FROM messages WHERE recipient = ? AND {IS_OPEN}", [spool.repo])
     found = [name[:-2].replace(".sending.", ".pending.") for name in files.names(spool.new)]
     return len(found) == len(recorded) and set(found) == {name for (name,) in recorded}

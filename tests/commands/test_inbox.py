@@ -1,8 +1,13 @@
+import argparse
 import json
 import os
+import tracemalloc
 
 import pytest
 
+from tamq_hooks.cli import reading
+from tamq_hooks.delivery import inbox
+from tamq_hooks.protocol.message import State
 from tests.support import post
 
 
@@ -23,6 +28,21 @@ def test_json(inside):
     ids = post.send_many(["one", "two"])
     for flags, expected in ((["--peek"], ids), ([], ids), ([], [])):
         assert [message["id"] for message in inside.json("inbox", "--repo", "b", *flags)] == expected
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_a_backlog_need_not_fit_in_memory(inside, capfd, monkeypatch, flags):
+    post.fill(inside.state, 200, repos=("b",), state=State.PENDING, body="x" * 50_000)
+    monkeypatch.setattr(inbox, "_BATCH", 5)
+    reading.inbox_arguments(parser := argparse.ArgumentParser())
+    tracemalloc.start()
+    try:
+        reading.inbox(parser.parse_args(["--repo", "b", *flags]))
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 200 * 50_000 / 2 < len(capfd.readouterr().out) / 2
+    assert {(len(message.body), message.state) for message in post.messages()} == {(50_000, "injected")}
 
 
 def test_urgent_mail_goes_first(inside):

@@ -155,14 +155,27 @@ def test_a_block_is_sent_when_its_worker_is_killed_with_the_pane(world):
     assert [(message["from"], message["body"]) for message in world.wait_messages(1)] == [("a", "unfinished")]
 
 
-@pytest.mark.parametrize("command", ["cat", "sleep 600"])
-@pytest.mark.parametrize("then", [signal.SIGCONT, signal.SIGKILL], ids=["the same watcher", "its successor"])
-def test_a_half_typed_line_is_not_sent_when_its_pane_closes(world, command, then):
+def half_type(world, command):
+    """Returns the pane's watcher, once it has seen the line."""
     world.start("a", command=f"echo ready; exec {command}")
     world.wait_screen("a", "ready")
     world.attach("a").type("To:b: never mi")
     world.wait_screen("a", "never mi")
     live.wait_until_idle(world, [watcher := live.watcher(world, "a")])
+    return watcher
+
+
+def test_a_half_typed_line_is_not_sent_by_cleanup(world):
+    supervisor = live.parent_of(half_type(world, "cat"))
+    world.tamq("cleanup")
+    world.until(lambda: not live.is_running(supervisor))
+    assert world.bodies() == []
+
+
+@pytest.mark.parametrize("command", ["cat", "sleep 600"])
+@pytest.mark.parametrize("then", [signal.SIGCONT, signal.SIGKILL], ids=["the same watcher", "its successor"])
+def test_a_half_typed_line_is_not_sent_when_its_pane_closes(world, command, then):
+    watcher = half_type(world, command)
     supervisor = live.parent_of(watcher)
     os.kill(watcher, signal.SIGSTOP)
     try:

@@ -177,6 +177,19 @@ def test_waiting_mail_stays_failed_if_the_record_of_its_purge_is_damaged(inside)
     assert post.read() == ["after"]
 
 
+def test_old_mail_whose_delivery_a_crash_left_unrecorded(inside):
+    post.send(BODY)
+    path = inside.state / "ledger.jsonl"
+    accepted = path.read_bytes()
+    post.read()
+    path.write_bytes(accepted)
+    drop_index(inside)
+    with closing(History(Store())) as history:
+        history.catch_up()
+        assert purge.purge_older_than(history, 0) == 1
+    assert post.files_holding(inside, "needle") == []
+
+
 def test_a_send_gets_in_during_a_long_purge(inside, monkeypatch):
     post.fill(inside.state, 5, body=BODY)
     monkeypatch.setattr(purge, "_BATCH", 2)
