@@ -276,6 +276,13 @@ def test_a_job_that_never_stops_printing_addresses_can_be_stopped(world, shell):
     (on := world.repos["a"] / "on").touch()
     world.shell("a", r"""sh -c 'while test -e on; do printf "T%s: again\n" o:b; sleep 0.01; done' &""")
     world.wait_messages(2)
-    world.attach("a").burst("rm on\r")
-    world.until(lambda: not on.exists())
+    client = world.attach("a")
+    client.burst("rm on")
+    # An address that the job prints right after the prompt looks like a typed one, and TAMQ then asks.
+    for asked in range(5):
+        client.burst("\r")
+        world.until(lambda asked=asked: not on.exists() or world.screen("a").count("press Enter again") > asked)
+        if not on.exists():
+            break
+    assert not on.exists()
     assert {message["origin"] for message in world.history()} == {"worker"}
