@@ -137,10 +137,15 @@ class Editing:
     def rested(self, line: bytes, undrawn: bytes, exactly: bool = False) -> None:
         """Output paused. The first time that it does so in a line with text, that text is the prompt."""
         self._resting_line = line[:1000] if self.active else b""
-        self._drawn_by_then, self._prompt_lines_due = len(self._drawn) + len(undrawn), 0
+        self._drawn_by_then = len(self._drawn) + len(undrawn)
         if self.active and (exactly or self._at_rest is None) and line_text(line.replace(b"\r", b"")):
             self._at_rest, self._prompt_bytes = self._drawn + undrawn, len(line)
             self._width_at_rest, self._rest_is_exact = self.width, exactly
+
+    def prompt_goes_on(self) -> None:
+        """What seemed the prompt was only its first rows. The kernel hands on a newline apart from the text."""
+        if self._prompt_bytes:
+            self._at_rest = None
 
     def after_prompt(self, line: bytes) -> bytes:
         """What a whole line holds besides the prompt."""

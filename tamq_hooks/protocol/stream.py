@@ -168,6 +168,8 @@ class Stream:
         output = self.editing.after_prompt(raw)
         may_be_typed = self.editing.is_redrawn_address(output) or self.editing.has_rested_after_keyword()
         if landmarks.is_a_workers_line(output, self.in_shell):
+            if self.in_shell and not (self.paste_mode or self.editing.ends_at_mark or line_text(output)):
+                self.editing.prompt_goes_on()
             if self.editing.has_prompted or not self.in_shell:
                 self.editing.interrupted(is_blank=not output.strip())
             if self.in_shell and may_be_typed and self._judge and self._judge.has_typed_colon():

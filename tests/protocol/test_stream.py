@@ -1,6 +1,7 @@
 """The stream parser, with no terminal: bytes in, blocks out."""
 
 import pickle
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from tamq_hooks.protocol.address import is_routable
 from tamq_hooks.protocol.blocks import Block, InertCommand, blocks_in
+from tamq_hooks.protocol.canvas import Canvas
 from tamq_hooks.protocol.envelope import envelope, inert, note
 from tamq_hooks.protocol.landmarks import EXIT_MARK
 from tamq_hooks.protocol.message import Message, Origin, Policy
@@ -16,6 +18,7 @@ from tamq_hooks.protocol.stream import Stream
 
 BASH_PROMPT = b"\x1b[?2004h$ "
 BASH_RUNS = b"true\r\n\x1b[?2004l\r"
+ZSH_DRAWS = b"\r\x1b[0m\x1b[27m\x1b[24m\x1b[J"
 FISH_4_PROMPT = b"\x1b[?2004h\x1b[K\x1b]133;A;click_events=1\x07$ \x1b]133;B\x07\x1b[K\r\x1b[2C"
 FISH_4_PAUSE = b"\x1b[?2004l\x1b[>4;0m\x1b>\x1b[?2004h\x1b[>4;1m\x1b="
 FISH_4_RUNS = b"\x1b[?2004l\x1b[>4;0m\x1b>true\r\x1b[6C\r\n\x1b[m\x1b]133;C;cmdline_url=true\x07"
@@ -104,11 +107,23 @@ def test_a_line_reads_the_same_at_every_byte_of_a_redraw():
         assert stream.typed().text == "To:b: word"
 
 
+@pytest.mark.parametrize("is_redrawn", [False, True])
+def test_a_prompt_keeps_its_first_rows_wherever_its_drawing_pauses(is_redrawn):
+    prompt = ZSH_DRAWS + b"first\r\n\x1b[34msecond\x1b[39m\r\n$ "
+    drawing = b"\r\r\x1b[2A" + prompt if is_redrawn else prompt + b"\x1b[?2004h"
+    for pause in (found.start() for found in re.finditer(rb"\r\n|\x1b|\$", drawing)):
+        stream = Stream(1000)
+        for chunk in (prompt + b"\x1b[?2004h" if is_redrawn else b"", drawing[:pause], drawing[pause:]):
+            stream.feed(chunk)
+        assert (Canvas(80).draw(stream.drawing()).y, stream.editing.prompt()) == (2, "$ "), drawing[:pause]
+        assert not stream.editing.overprint
+
+
 @pytest.mark.parametrize(("line", "sent"), [(b"To:b: hello", []), (b"To:c: a job's", ["c: a job'snoise"])])
 def test_a_jobs_output_between_a_redrawn_prompt_and_its_line(line, sent):
     judge = SimpleNamespace(has_typed_colon=lambda: True, is_input=lambda *_: False)
     stream = Stream(1000)
-    prompt = b"\r\r\x1b[0m\x1b[27m\x1b[24m\x1b[J$ "
+    prompt = ZSH_DRAWS + b"$ "
     chunks = (prompt + b"\x1b[?2004h", b"To:b: hello", b"noise\r\n", prompt + b"noise\r\n" + line + b"noise\r\n\r\n")
     found = [event for chunk in chunks for event in stream.feed(chunk, judge=judge)]
     assert [event.text for event in found if isinstance(event, Block)] == sent
