@@ -75,11 +75,13 @@ def may_matter(raw: bytes) -> bool:
 def lines_that_matter(raw: bytes, may_hold_input: Callable[[], bool]) -> set[int]:
     """The numbers of the lines to read in a flood. A keyword within a line counts only if the line may be input."""
     plain = _worth_searching(raw)
-    patterns = [fence for sign, fence in _FENCES.items() if sign in plain]
-    if b":" in plain and _KEYWORD.search(plain):
-        patterns.append(_KEYWORD if b"\x1b" in plain or may_hold_input() else _LEADING_KEYWORD)
+    fences = [fence for sign, fence in _FENCES.items() if sign in plain]
+    starts = [found.start() for fence in fences for found in fence.finditer(plain)]
+    if b":" in plain and (first := _KEYWORD.search(plain)):
+        keyword = _KEYWORD if b"\x1b" in plain or may_hold_input() else _LEADING_KEYWORD
+        starts += [found.start() for found in keyword.finditer(plain, first.start())]
     numbers, number, position = set(), 0, 0
-    for start in sorted(found.start() for pattern in patterns for found in pattern.finditer(plain)):
+    for start in sorted(starts):
         number, position = number + plain.count(b"\n", position, start), start
         numbers.add(number)
     return numbers

@@ -19,6 +19,10 @@ class Redraws:
             self._wiped.clear()
         self._last_output = now
 
+    @property
+    def remembers_blocks(self) -> bool:
+        return bool(self._shown)
+
     def went_up(self, rows: int | None) -> None:
         """The cursor went up, or with None to the top: what is below it may now be drawn again."""
         self.line = 0 if rows is None else max(self.line - rows, 0)

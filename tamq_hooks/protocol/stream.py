@@ -136,8 +136,9 @@ class Stream:
         self._pass_over(whole)
 
     def _pass_over(self, whole: bytes) -> None:
-        self._redraws.line += whole.count(b"\n") + 1
-        self.last_line = whole.rpartition(b"\n")[2][-1000:]
+        if self._redraws.remembers_blocks or self.collector.lines:  # counting a flood's lines is slow
+            self._redraws.line += whole.count(b"\n") + 1
+        self.last_line = whole[-1000:].rpartition(b"\n")[2]
         self.editing.interrupted()
         self.editing.line_ended()
 

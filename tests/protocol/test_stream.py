@@ -56,6 +56,10 @@ CASES = {
     "tabs and spaces": (printed("To:b: a\tb  \n\tc\n\n"), [("b: a\tb  \n\tc", "empty_line")]),
     "after progress": (printed("10%\r90%\r\x1b[KTo:b: done\n\n"), [("b: done", "empty_line")]),
     "twice": (printed("To:b: x\n\nTo:b: x\n\n"), [("b: x", "empty_line")] * 2),
+    "sent again, below the first": (
+        printed("To:b: x\n\n\x1b[?25l" + "noise\n" * 9 + "\x1b[5ATo:b: x\n\n"),
+        [("b: x", "empty_line")] * 2,
+    ),
     "redrawn": (printed("To:b: x\n\n\x1b[H\x1b[2JTo:b: x\n\n"), [("b: x", "empty_line")]),
     "fenced": (printed("```\nTo:b: no\n\n```\nTo:b: yes\n\n"), [("b: yes", "empty_line")]),
     "a fence in a fence": (printed("````md\n```\nTo:b: no\n\n```\n````\n"), []),
