@@ -25,6 +25,7 @@ WORDS = [
     *(b"\x1b[A", b"\x1b[9A", b"\x1b[B", b"\x1b[70C", b"\x1b[D", b"\x1b[G", b"\x1b[5;1H", b"\x1bM", b"\x1b[2P"),
     *(b"\x1b[3@", b"\x1b[L", b"\x1b[M", b"\x1b[4X", b"\x1b]0;title\x07", b"\x1b[", b"\x1b[?1049h", b"\x1b[?1049l"),
     *(b"\x1b[?2004h", b"\x1b[?2004l", b"\x1b[0m\x1b[27m\x1b[24m\x1b[J", b"%        \r \r", EXIT_MARK),
+    *(b"\x1b]133;A;click_events=1\x07", b"\x1b]133;C\x07"),
     *("日本".encode(), "e\u0301".encode(), "❯ ".encode(), b"x" * 79),
 ]
 FLOOD_LINES = b"noise" * FLOOD + b"\r\n"  # what comes in one read with these is read as a flood
@@ -47,7 +48,7 @@ def parsed(output, size):
 def check_chunking(output, size):
     found = parsed(output, len(output) + len(EXIT_MARK))
     # What a line editor draws is read with the help of its pauses, and so depends on where the reads end.
-    if not any(mark in output for mark in (b"2004", b"\x1b[24m\x1b[J", b"        \r", b"tamq;")):
+    if not any(mark in output for mark in (b"2004", b"\x1b[24m\x1b[J", b"        \r", b"tamq;", b"]133;")):
         assert parsed(output, size) == found
         assert parsed(FLOOD_LINES + output, len(FLOOD_LINES + output)) == found
     for block in found:
@@ -60,10 +61,14 @@ def check_a_watchers_calls(output, size, choices):
     """All that a watcher asks between reads, and the checkpoint that it resumes from, on any output."""
     stream = Stream(MAX_BYTES)
     stream.in_shell, is_fed = bool(choices & 1), bool(choices & 2)
-    judge = SimpleNamespace(expects_input=lambda: is_fed, is_input=lambda typed, finished: is_fed)
+    judge = SimpleNamespace(
+        expects_input=lambda: is_fed, is_input=lambda typed, finished: is_fed, has_typed_colon=lambda: choices & 16
+    )
     for number, piece in enumerate(pieces(output, size)):
         stream.feed(piece, number * 0.4, judge)
         stream.typed()
+        if stream.may_be_clipped(5) or (choices & 32 and stream.editing.overprint):
+            stream.editing.expect_redraw()
         if choices & 4 and number % 3 == 1:
             stream.prompt_returned()
         if choices & 8 and number % 5 == 4:
