@@ -78,7 +78,7 @@ class Editor:
         tty, stream = self.pane.tty, self.pane.stream
         rows, editing = tty.size().lines, stream.editing
         is_spoilt = editing.active and (editing.lost_address or (editing.overprint and colon_was_typed))
-        if occupant.kind is not Kind.SHELL or not (is_spoilt or stream.may_be_clipped(rows)):
+        if occupant.kind is not Kind.SHELL or not (is_spoilt or stream.may_be_clipped(rows)) or tty.is_stopped():
             yield
             return
         if editing.rows_at_risk:

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from tamq_hooks.terminal.tty import Tty
 from tests.lifecycle import live
 from tests.panes.shells import WITH_BRACKETED_PASTE, WITH_EDITOR, cursor_row, finish, use_shell, wait_prompt
 from tests.support.world import program
@@ -229,22 +230,39 @@ def test_a_line_submitted_while_a_command_runs_is_not_left_for_the_shell(world, 
     assert not list(world.root.rglob("PWNED"))
 
 
-@pytest.mark.parametrize("shell", [*WITH_BRACKETED_PASTE, "dash"], indirect=True)
-@pytest.mark.parametrize(("before", "after"), [("To:b: hel", "lo >PWNED"), ("To:b: hello >PWNED", "")])
-def test_a_line_that_a_background_job_has_printed_into(world, shell, before, after):
+def type_and_print_into(world, keys):
     os.mkfifo(go := world.repos["a"] / "go")
     world.shell("a", "sh -c 'read x <go; echo noise; echo more; exec sleep 600' &")
     wait_prompt(world)
     client = world.attach("a")
-    client.type(before)
-    world.wait_screen("a", before)
+    client.type(keys)
+    world.wait_screen("a", keys)
     live.wait_until_idle(world, [live.watcher(world, "a")], seconds=0.1)
     go.write_text("\n")
     world.wait_screen("a", "\nmore")
-    client.type(f"{after}\r")
+    return client
+
+
+@pytest.mark.parametrize("shell", [*WITH_BRACKETED_PASTE, "dash"], indirect=True)
+@pytest.mark.parametrize(("before", "after"), [("To:b: hel", "lo >PWNED"), ("To:b: hello >PWNED", "")])
+def test_a_line_that_a_background_job_has_printed_into(world, shell, before, after):
+    type_and_print_into(world, before).type(f"{after}\r")
     world.wait_screen("a", "accepted for b")
     assert finish(world) == [("operator", "hello >PWNED")]
     assert "\nmore" in world.screen("a") and "accepted for b" in world.screen("a")
+    assert not list(world.root.rglob("PWNED"))
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh-fancy"], indirect=True)
+def test_such_a_line_is_kept_while_output_is_stopped(world, shell):
+    client = type_and_print_into(world, "To:b: hello >PWNED")
+    client.burst("\x13")
+    world.until(Tty(world.show("a", "#{pane_tty}")).is_stopped)
+    client.burst("\r")
+    world.until(lambda: world.show("a", "#{@tamq_seen}"))
+    client.burst("\x11\r")
+    world.wait_screen("a", "accepted for b")
+    assert finish(world) == [("operator", "hello >PWNED")]
     assert not list(world.root.rglob("PWNED"))
 
 
