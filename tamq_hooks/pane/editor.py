@@ -92,6 +92,7 @@ class Editor:
             if tty.size().lines == _ROOMY:  # or the pane has been resized meanwhile
                 tty.set_rows(rows)
             self.settle(occupant, lambda: bool(editing.overprint))
+            editing.awaits_redraw = False
 
     def recover(self) -> None:
         """A watcher may have been killed while the terminal was taller than its pane."""

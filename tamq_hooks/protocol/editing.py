@@ -38,7 +38,7 @@ class Editing:
         self._was_clipped = False  # by the shell, or because too much was drawn
         self.overprint: Overprint | None = None
         self._hidden_address = ""  # as it stood when a job printed into it
-        self._awaits_redraw = False
+        self.awaits_redraw = False  # meanwhile, each line of a job has all the drawing searched again
         self._prompt_lines_due = 0  # in a redraw, the first lines are the prompt's, however plain they look
         self._resting_line, self._drawn_by_then = b"", 0  # the unfinished line, when output last paused
         self._unfinished = False  # the last command may go on in the next line
@@ -49,7 +49,7 @@ class Editing:
         self.active, self.at_unmarked_prompt, self._interrupted = True, False, False
         self.ends_at_mark = self._was_clipped = False
         self.overprint = None
-        self._awaits_redraw &= same_prompt
+        self.awaits_redraw &= same_prompt
         self._prompt_lines_due = (self._at_rest or b"").count(b"\n") if same_prompt else 0
         self._drawn = b" " * (text_width(same_row) % self.width)
         if not same_prompt:
@@ -83,7 +83,7 @@ class Editing:
             before = self._drawn[: self._drawn_by_then]
             self._hidden_address = self._address_in(before) or self._hidden_address
             self.overprint = Overprint(bool(self._address_in(self._drawn)), Canvas(self.width).draw(before).y)
-        elif self._awaits_redraw and not self.lost_address and self._address_in(self._drawn):
+        elif self.awaits_redraw and not self.lost_address and self._address_in(self._drawn):
             self.overprint = self.overprint._replace(hid_address=True)
 
     def _address_in(self, drawing: bytes) -> str:
@@ -91,7 +91,10 @@ class Editing:
         return typed.text if typed and typed.prompt.strip() else ""
 
     def is_redrawn_address(self, raw: bytes) -> bool:
-        """zsh draws its prompt and its line in two writes, and a job's output may come between them."""
+        """zsh draws its prompt and its line in two writes, and a job's output may come between them.
+
+        Any line that begins with an address is noted in `overprint`, whoever's it is.
+        """
         if not (self.overprint and is_routable(start := unstyled(raw)[:400].decode(errors="replace"))):
             return False
         self.overprint = self.overprint._replace(showed_bare_address=True)
@@ -115,7 +118,7 @@ class Editing:
     def expect_redraw(self) -> None:
         if self.overprint or len(self._drawn) > _MUCH_DRAWN:
             self.cleared()
-        self.overprint, self._awaits_redraw = None, True
+        self.overprint, self.awaits_redraw = None, True
 
     def line_ended(self) -> None:
         self._prompt_bytes, self._resting_line = 0, b""
