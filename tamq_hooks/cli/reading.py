@@ -51,22 +51,27 @@ def inbox(args: Args) -> None:
 
 def _print_waiting(history: History, settings: Settings, repo: str, peek: bool, as_json: bool) -> bool:
     """Returns whether there was anything to print."""
+    store = history.store
     if not history.counts().get(repo, {}).get("pending"):
         return False
     with nullcontext() if peek else mailbox.reserved(history, repo, settings):
         batches = filter(None, mailbox.in_batches(history, repo))
         if not (first := next(batches, None)):
             return False
-        (_print_array if as_json else _print_envelopes)(history.store, settings, chain([first], batches), peek)
+        if as_json:
+            _print_array(store, settings, chain([first], batches), peek)
+        else:
+            _print_envelopes(store, settings, repo, chain([first], batches), peek)
     return True
 
 
-def _print_envelopes(store: Store, settings: Settings, batches: Iterable[list[Message]], peek: bool) -> None:
+def _print_envelopes(store: Store, settings: Settings, repo: str, batches: Iterable[list[Message]], peek: bool) -> None:
+    policy = lifecycle.policy_of(store, repo, settings)
+
     def show(message: Message) -> None:
         output.write_now("\n".join(envelope(message, policy)) + "\n")
 
     for batch in batches:
-        policy = lifecycle.policy_of(store, batch[0].to, settings)
         if peek:
             for message in batch:
                 show(message)
