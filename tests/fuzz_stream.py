@@ -13,6 +13,7 @@ with atheris.instrument_imports(include=["tamq_hooks"]):
     from tamq_hooks.protocol.blocks import Block
     from tamq_hooks.protocol.editing import FLOOD
     from tamq_hooks.protocol.envelope import envelope
+    from tamq_hooks.protocol.fed import UNKNOWN_KEY, FedLines
     from tamq_hooks.protocol.landmarks import EXIT_MARK
     from tamq_hooks.protocol.message import Message, Origin
     from tamq_hooks.protocol.stream import Stream
@@ -61,8 +62,13 @@ def check_a_watchers_calls(output, size, choices):
     """All that a watcher asks between reads, and the checkpoint that it resumes from, on any output."""
     stream = Stream(MAX_BYTES)
     stream.in_shell, is_fed = bool(choices & 1), bool(choices & 2)
+    fed = FedLines()
+    fed.add(["To:b: x\n", "Cmd: y", UNKNOWN_KEY, "\n\n", "To:b:"] if is_fed else [], 0)
     judge = SimpleNamespace(
-        expects_input=lambda: is_fed, is_input=lambda typed, finished: is_fed, has_typed_colon=lambda: choices & 16
+        expects_input=lambda: fed.is_awaited(0),
+        has_fed=lambda start: fed.has_begun(start, 0),
+        claim=lambda shown: fed.claim(shown, 0),
+        has_typed_colon=lambda: choices & 16,
     )
     for number, piece in enumerate(pieces(output, size)):
         stream.feed(piece, number * 0.4, judge)

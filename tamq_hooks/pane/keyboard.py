@@ -1,5 +1,7 @@
 """Decides what an Enter from the keyboard means while an address is in sight. tmux holds the key until it knows."""
 
+import time
+
 from tamq_hooks.pane import line_buffer
 from tamq_hooks.pane.editor import Editor
 from tamq_hooks.pane.occupant import Kind, Occupant
@@ -7,6 +9,7 @@ from tamq_hooks.pane.outgoing import Outgoing
 from tamq_hooks.pane.shell_line import NotNow, ShellLine
 from tamq_hooks.pane.watched import WatchedPane
 from tamq_hooks.protocol.address import commanded, is_routable
+from tamq_hooks.protocol.events import Shown
 from tamq_hooks.protocol.prompts import Typed
 from tamq_hooks.protocol.text import line_text
 from tamq_hooks.terminal.tty import Modes
@@ -36,8 +39,12 @@ class Keyboard:
     def take_fed_line(self, occupant: Occupant) -> None:
         """A shell has kept a line that `tmux send-keys` submitted. fish does so if, say, it has one quote in it."""
         self.editor.begin(occupant)
-        if typed := self.pane.stream.typed():
-            self._from_shell(occupant, typed, colon_was_typed=True)
+        try:
+            if (typed := self.pane.stream.typed()) and (taken := self._shell_line.take(occupant, typed, True)):
+                shown = Shown(taken.text, taken.text, is_finished=True, follows_prompt=True)
+                self._send(*self.pane.memory.fed.claim(shown, time.monotonic()) or ())
+        except NotNow:
+            self._keep_line()
 
     def _from_shell(self, occupant: Occupant, typed: Typed, colon_was_typed: bool) -> bool:
         """Send the line that a shell's editor holds, and clear it, so that the shell does not run it."""
@@ -106,6 +113,7 @@ class Keyboard:
         self.outgoing.tell("not sent yet: the shell is slow, or a job prints into the line; press Enter again")
         return True
 
-    def _send(self, line: str) -> None:
-        self.outgoing.from_operator(line)
+    def _send(self, *lines: str) -> None:
+        for line in lines:
+            self.outgoing.from_operator(line)
         self.outgoing.commit()

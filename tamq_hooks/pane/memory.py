@@ -7,17 +7,9 @@ import time
 from tamq_hooks.agents.base import Agent
 from tamq_hooks.delivery.accept import Draft
 from tamq_hooks.delivery.budget import LineBudget
+from tamq_hooks.protocol.fed import FedLines
 from tamq_hooks.protocol.stream import Stream
 from tamq_hooks.terminal.marks import Marks
-
-
-class Fed:
-    """What `tmux send-keys` has typed, and the pane has yet to echo."""
-
-    def __init__(self) -> None:
-        self.texts: list[str] = []  # each begins with an address
-        self.enters: list[float] = []
-        self.fetches = 0
 
 
 class Memory:
@@ -33,7 +25,8 @@ class Memory:
         self.half_typed = b""  # the start of an unfinished address line that was typed, not printed
         self.budget = LineBudget()
         self.outbox: list[Draft | str] = []  # messages and `Cmd:` commands, read but not yet known to be done
-        self.fed = Fed()
+        self.fed = FedLines()
+        self.fed_fetches = 0  # how often tmux has handed over fed keys
         self.holds_recorded: set[tuple[str, str]] = set()  # (message id, reason), since the last delivery
         self.notices: list[str] = []  # for the operator
         self.agent_notes: list[str] = []  # for the agent, in trigger mode

@@ -80,7 +80,7 @@ class Watcher:
                 return True
             self._begin()
             while True:
-                moments = (*(timer.at for timer in self._timers), self.scripted.unclaimed_at)
+                moments = (timer.at for timer in (*self._timers, self.scripted.echo_wait))
                 timeout = 0 if self.requests.waiting else seconds_until(*moments)
                 ready = select.select([PIPE, self.requests.fd, supervisor], [], [], timeout)[0]
                 if supervisor in ready:
@@ -165,7 +165,7 @@ class Watcher:
         self._notice_output()
         if self.looking.fires():
             self._look()
-        if self.scripted.unclaimed_at and self.scripted.unclaimed_at <= time.monotonic():
+        if self.scripted.echo_wait.fires():
             self._take_unclaimed()
         if self.delivering.fires():
             self._deliver()
@@ -197,7 +197,7 @@ class Watcher:
             self.delivering.within(0)
             self.tidying.when_quiet(0.1, at_most=2)
         for colon_was_typed, answer in requests.enters():
-            self.scripted.forget()
+            self.pane.memory.fed.note_keyboard_enter()
             self.reading.has_flagged_tall_line = False  # the binding takes the flag down
             answer(self.keyboard.enter(colon_was_typed))
 
@@ -230,17 +230,18 @@ class Watcher:
 
     def _take_unclaimed(self) -> None:
         """Lines fed with Enter that the occupant did not echo as submitted."""
-        texts, pane = self.scripted.unclaimed(), self.pane
-        occupant = pane.occupant()
-        if not texts or pane.tty.modes().by_line:
+        pane, fed = self.pane, self.pane.memory.fed
+        if not fed.has_unsent(time.monotonic()):
             return
-        if occupant.kind is Kind.PROGRAM:
-            self.scripted.forget()
-            for text in texts:
+        pane.catch_up()
+        occupant, modes, typed = pane.occupant(), pane.tty.modes(), pane.stream.typed()
+        if occupant.kind is Kind.PROGRAM and (modes.echoes or not modes.by_line):  # else it asks for a password
+            for text in fed.send_unseen(time.monotonic()):
                 self.outgoing.from_operator(text)
+                pane.stream.expect_echo(text)
             self.outgoing.commit()
-        elif occupant.kind is Kind.SHELL and occupant.is_asleep and pane.stream.typed():
-            self.scripted.forget()
+        is_waiting = occupant.kind is Kind.SHELL and occupant.is_asleep and not modes.by_line
+        if is_waiting and typed and fed.has_unsent(time.monotonic(), like=typed.text):
             self.keyboard.take_fed_line(occupant)
 
     def _deliver(self) -> None:

@@ -169,6 +169,9 @@ class Editing:
     def is_whole_prompt(self, text: str) -> bool:
         return text == (self._seeming_prompt() if self.active and self._rest_is_exact else self.prompt())
 
+    def may_be_prompt(self, text: str) -> bool:
+        return self.is_whole_prompt(text) or not (self.prompt() or (self.has_prompted and self._rest_is_exact))
+
     def _seeming_prompt(self) -> str:
         """Keys that were typed ahead may be a part of it."""
         canvas = Canvas(max(self.width, self._width_at_rest))  # in a narrower one, a right-hand prompt would wrap

@@ -3,7 +3,6 @@
 from typing import NamedTuple, Protocol
 
 from tamq_hooks.protocol.blocks import BlockEvent
-from tamq_hooks.protocol.prompts import Typed
 
 
 class Entered(NamedTuple):
@@ -33,6 +32,15 @@ class Switched(NamedTuple):
 Event = BlockEvent | Entered | Returned | Unended | Started | Switched
 
 
+class Shown(NamedTuple):
+    """A line of output that may be the echo of input."""
+
+    line: str
+    address: str  # the line from its keyword on, if the input may start there
+    is_finished: bool  # a line editor has just ended it
+    follows_prompt: bool  # all before the keyword looks like the prompt
+
+
 class Judge(Protocol):
     """Tells the echo of input from output."""
 
@@ -42,5 +50,8 @@ class Judge(Protocol):
     def expects_input(self) -> bool:
         """False if no line that has been read so far can be input."""
 
-    def is_input(self, typed: Typed | None, finished: bool) -> bool:
-        """`typed` is the address on a line, and `finished` whether a line editor has just ended that line."""
+    def has_fed(self, start: str) -> bool:
+        """Whether a line that starts so was fed just now."""
+
+    def claim(self, shown: Shown) -> list[str] | None:
+        """The input that this line proves, which may be none that is new. None if the line is not its echo."""

@@ -1,7 +1,8 @@
 """Tells a block that a program paints again from one that it sends again."""
 
 from array import array
-from binascii import crc32
+
+from tamq_hooks.protocol.text import fingerprint
 
 _REMEMBERED = 1000
 _REPAINT_SECONDS = 1.0  # a program that is silent this long has finished its repaint
@@ -12,12 +13,12 @@ class Redraws:
         self.line = 0  # how many lines down the cursor is
         self._shown = array("q")  # line, fingerprint, line...; an array adds next to nothing to a checkpoint
         self._wiped: list[int] = []  # the blocks that a repaint may bring back
-        self._last_output = 0.0
+        self.last_output = 0.0
 
     def output_at(self, now: float) -> None:
-        if now - self._last_output > _REPAINT_SECONDS:
+        if now - self.last_output > _REPAINT_SECONDS:
             self._wiped.clear()
-        self._last_output = now
+        self.last_output = now
 
     @property
     def remembers_blocks(self) -> bool:
@@ -32,12 +33,10 @@ class Redraws:
         del self._wiped[:-_REMEMBERED]
 
     def is_redraw(self, text: str, line: int) -> bool:
-        # At a new width the same block is wrapped anew, so white space does not count.
-        letters = "".join(text.split()).encode()
-        fingerprint = len(letters) << 32 | crc32(letters)
-        self._shown.extend((line, fingerprint))
+        block = fingerprint(text)
+        self._shown.extend((line, block))
         del self._shown[: -2 * _REMEMBERED]
-        if fingerprint not in self._wiped:
+        if block not in self._wiped:
             return False
-        self._wiped.remove(fingerprint)
+        self._wiped.remove(block)
         return True

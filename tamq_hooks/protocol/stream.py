@@ -7,7 +7,8 @@ from tamq_hooks.protocol.address import addressed, is_routable
 from tamq_hooks.protocol.blocks import Block, BlockEvent, Close, Collector, Opened
 from tamq_hooks.protocol.canvas import Line
 from tamq_hooks.protocol.editing import FLOOD, Editing
-from tamq_hooks.protocol.events import Entered, Event, Judge, Returned, Started, Switched, Unended
+from tamq_hooks.protocol.events import Entered, Event, Judge, Returned, Shown, Started, Switched, Unended
+from tamq_hooks.protocol.given import Given
 from tamq_hooks.protocol.landmarks import ALTERNATE_SCREEN, LONGEST_LANDMARK, may_matter
 from tamq_hooks.protocol.prompts import Typed
 from tamq_hooks.protocol.redraws import Redraws
@@ -30,7 +31,7 @@ class Stream:
         self._block_line = 0
         self._repainting = False  # the open block was wiped, and may be printed again
         self._tentative: list[Event] = []  # the start of a block at a prompt, which may prove to be typing
-        self._echoes: list[str] = []
+        self._given = Given()
         self._events: list[Event] = []
         self._judge: Judge | None = None  # only during a feed, since a checkpoint cannot hold it
 
@@ -81,7 +82,7 @@ class Stream:
     def saw_shell(self, in_shell: bool) -> None:
         """Say whether a shell is in front. What a program showed ends with it."""
         if in_shell and not self.in_shell and not self.collector.lines:
-            self._redraws, self._echoes = Redraws(), []
+            self._redraws, self._given = Redraws(), Given()
         self.in_shell = in_shell
 
     def forget_line(self) -> None:
@@ -91,7 +92,7 @@ class Stream:
 
     def expect_echo(self, line: str) -> None:
         """The worker was given this routable line, and may print it back."""
-        self._echoes = [*self._echoes[-3:], (addressed(line) or "").strip()]
+        self._given.add(addressed(line) or "", self._redraws.last_output)
 
     def _take_events(self) -> list[Event]:
         events, self._events, self._judge = self._events, [], None
@@ -148,11 +149,8 @@ class Stream:
         return raw[raw.rstrip(b"\r").rfind(b"\r") + 1 :][: 2 * self.collector.longest_text]
 
     def _line(self, text: str, raw: bytes) -> None:
-        if may_matter(raw):
-            typed = self.editing.typed(Line(text, len(text)))
-            if typed and self._judge and self._judge.is_input(typed, False):
-                self._entered(typed.text)
-                return
+        if may_matter(raw) and self._is_fed(Line(text, len(text)), finished=False):
+            return
         if self.editing.at_unmarked_prompt:
             self.editing.stop(text)
             return
@@ -237,12 +235,10 @@ class Stream:
     def _edit_ended(self) -> None:
         if self.editing.active:
             line = self.editing.line(self.editing.drawing(self._head, b""), finished=True)
-            typed = self.editing.typed(line)
             if len(self.collector.lines) == 1 and line.text.endswith(self.collector.lines[0].rstrip()):
                 self._abandon_tentative()
-            if self._judge and self._judge.is_input(typed, True) and typed:
-                self._entered(typed.text)
-            self.editing.stop(line.text)
+            # A message with an apostrophe opens a quotation for the shell, but not for the next message.
+            self.editing.stop("" if self._is_fed(line, finished=True) else line.text)
             self._head = b""
 
     def _cursor_jumped(self, landmark: re.Match[bytes]) -> None:
@@ -257,9 +253,20 @@ class Stream:
         self._repainting = bool(self.collector.lines) and self._block_line >= self._redraws.line
         self._head = b""
 
-    def _entered(self, text: str) -> None:
-        self._events.append(Entered(text))
-        self.expect_echo(text)
+    def _is_fed(self, line: Line, finished: bool) -> bool:
+        typed = self.editing.typed(line)
+        if not (self._judge and (typed or finished or self.editing.at_unmarked_prompt)):
+            return False
+        shown = Shown(line.text, "", finished, follows_prompt=bool(typed and typed.likely))
+        if typed and (typed.likely or not self.in_shell or (finished and self.editing.may_be_prompt(typed.prompt))):
+            shown = shown._replace(address=typed.text)
+        texts = self._judge.claim(shown)
+        for text in texts or ():
+            self._events.append(Entered(text))
+            self.expect_echo(text)
+        if texts == [] and not finished:
+            self._given.take(addressed(line.text) or "")
+        return texts is not None
 
     def _start(self) -> None:
         self._is_plain = True
@@ -267,7 +274,8 @@ class Stream:
 
     def _finish(self, last_words: str) -> None:
         """The worker has ended, perhaps in the middle of a line."""
-        if last_words.strip() and not self._repainting:
+        is_echo = is_routable(last_words) and self._judge and self._judge.has_fed(last_words)
+        if last_words.strip() and not (self._repainting or is_echo):
             events = self.collector.add(last_words)
             self._pass_on([event for event in events if isinstance(event, Block)])
             self._events += [Unended()] if is_routable(last_words) and len(self.collector.lines) < 2 else []
@@ -275,7 +283,7 @@ class Stream:
         self._pass_on(self.collector.close(Close.WORKER_EXIT))
         self._repainting = False
         if self.in_shell:
-            self._redraws, self._echoes = Redraws(), []
+            self._redraws, self._given = Redraws(), Given()
         self._events.append(Returned())
 
     def _abandon_tentative(self) -> None:
@@ -286,8 +294,7 @@ class Stream:
         for event in events:
             if isinstance(event, Opened):
                 self._block_line = self._redraws.line
-                if event.first_line.strip() in self._echoes:
-                    self._echoes.remove(event.first_line.strip())
+                if self._given.take(event.first_line):
                     self.collector.lines = []
                 elif self.editing.active:
                     self._tentative = [event]

@@ -1,6 +1,7 @@
 """The text in one line of terminal output."""
 
 import re
+from binascii import crc32
 
 # A whole escape sequence: CSI, a string (OSC, DCS, APC, a title), or a short one.
 ESCAPE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P_^Xk][^\x07\x1b]*(?:\x07|\x1b\\)?|[ -/]*[0-~]?)"
@@ -15,6 +16,12 @@ _CONTROL = re.compile(r"[\x00-\x07\x0a-\x0c\x0e-\x1f\x7f]")
 
 def unstyled(data: bytes) -> bytes:
     return (STYLE.sub(b"", data) if b"\x1b" in data else data).replace(b"\x0f", b"")
+
+
+def fingerprint(text: str) -> int:
+    """White space does not count, since the same text may be wrapped anew."""
+    letters = "".join(text.split()).encode()
+    return len(letters) << 32 | crc32(letters)
 
 
 def line_text(raw: bytes) -> str:

@@ -17,6 +17,7 @@ PROGRAM_THIS_SECOND = "#{pane_current_command}@#{window_activity}"
 _MARK = "@tamq_"  # in every binding and hook of ours
 _SLOT = 7411  # a fixed index in a hook's array neither wipes other entries nor repeats ours
 _SAVED = {"Enter": "@tamq_saved_enter", ":": "@tamq_saved_colon"}
+_SOME_KEY = "Escape"
 _MOST_KEYS = 32  # arguments of one send-keys
 _ECHO_WAIT = "0.005"  # seconds
 _PASTE_WAITS = ("0.003", "0.012")  # together shorter than a held key's repeat
@@ -109,11 +110,16 @@ def _after_send_keys() -> str:
     has_address = f"#{{m/ri:(^|{BETWEEN_KEYS}|[[:cntrl:]]) *(to|cmd):,{keys}}}"
     has_enter = f"#{{m/ri:(^|{BETWEEN_KEYS})({ENTER_KEYS}){BETWEEN_KEYS}|[\r\n],{keys}}}"
 
-    def keep(text: str, *more: Command) -> str:
-        poke = ["run-shell", "-b", "#{@tamq_poke}"]
-        return script(["set-option", "-paF", "@tamq_fed", text + BETWEEN_CALLS], *more, poke)
+    def add(text: str) -> Command:
+        return ["set-option", "-paF", "@tamq_fed", text + BETWEEN_CALLS]
 
-    entered = script(_if(has_enter, script(_if(_IN_SIGHT, keep("Enter")), _FORGET)))
+    def keep(text: str, *more: Command) -> str:
+        return script(add(text), *more, ["run-shell", "-b", "#{@tamq_poke}"])
+
+    # Other keys may be a secret. That there were some is all that the watcher learns.
+    is_enter = f"#{{m/ri:^({ENTER_KEYS}|[\r\n])({BETWEEN_KEYS})+$,{keys}}}"
+    edited = _if(_all("#{@tamq_seen}", _not(is_enter)), script(add(_SOME_KEY)))
+    entered = script(edited, _if(has_enter, script(_if(_IN_SIGHT, keep("Enter")), _FORGET)))
     fed = _if(has_address, keep(keys, _set("@tamq_seen", _not(has_enter))), entered)
     return script(_if(_all("#{!=:#{hook_flag_N},1}", _TAKES_LINES), script(fed)))
 

@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 from tamq_hooks.store.endpoint import Endpoint
@@ -88,6 +89,15 @@ def watcher(world, repo, other_than=None):
     return world.until(
         lambda: (pid := endpoint.report().pid) != other_than and is_running(pid) and endpoint.is_watched() and pid
     )
+
+
+@contextmanager
+def stopped(pid):
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
 
 
 def kill_watcher(world, repo):

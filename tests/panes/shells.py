@@ -1,7 +1,11 @@
 """Shells as people set them up. Each prompt holds a `$`."""
 
 import glob
+import shlex
 import shutil
+import sys
+
+from tests.support.world import program
 
 SUGGESTIONS = next(iter(glob.glob("/*/share/zsh-autosuggestions/*.zsh") + glob.glob("/*/*/share/zsh-autos*/*.zsh")), "")
 ZSH = "HISTFILE=~/.history SAVEHIST=9 HISTSIZE=9\nbindkey -e\nPROMPT='$ '\n"
@@ -26,13 +30,19 @@ SHELLS = {
 }
 WITH_EDITOR = [name for name in SHELLS if not name.startswith("dash")]
 WITH_BRACKETED_PASTE = [name for name in WITH_EDITOR if name != "bash-unmarked"]
+READLINE = shlex.join([sys.executable, "-c", "import readline\nprint('ready')\nwhile True: print(input('> '), '\\n')"])
+ECHOING_PROGRAMS = {
+    "no prompt": program("reader", "", "LINE\n"),
+    "prompt": program("reader", "in> ", "LINE\n"),
+    "readline": READLINE,
+}
 START_FILES = {"bash": ".bashrc", "zsh": ".zshrc", "fish": ".config/fish/config.fish", "dash": ".dashrc"}
 
 
 def use_shell(world, name):
-    program = name.partition("-")[0]
-    world.env["ENV"] = str(world.write(START_FILES[program], SHELLS[name]))
-    world.env["SHELL"] = shutil.which(program)
+    shell = name.partition("-")[0]
+    world.env["ENV"] = str(world.write(START_FILES[shell], SHELLS[name]))
+    world.env["SHELL"] = shutil.which(shell)
     (world.home / ".local/share/fish/generated_completions").mkdir(parents=True)  # or fish sets about making them
 
 

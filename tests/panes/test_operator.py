@@ -2,15 +2,20 @@
 
 import os
 import re
-import shlex
-import sys
 
 import pytest
 
 from tamq_hooks.terminal.tty import Tty
 from tests.lifecycle import live
-from tests.panes.shells import WITH_BRACKETED_PASTE, WITH_EDITOR, cursor_row, finish, use_shell, wait_prompt
-from tests.support.world import program
+from tests.panes.shells import (
+    ECHOING_PROGRAMS,
+    WITH_BRACKETED_PASTE,
+    WITH_EDITOR,
+    cursor_row,
+    finish,
+    use_shell,
+    wait_prompt,
+)
 
 UP, LEFT = "\x1b[A", "\x1b[D"
 
@@ -82,14 +87,6 @@ def test_a_fed_line_is_sent_and_can_be_recalled_and_a_suggestion_is_not_sent(wor
     assert finish(world) == [("operator", "yes or no"), ("operator", "yes or no"), ("operator", "yes")]
 
 
-def test_a_line_fed_in_two_calls_is_sent_once(world, shell):
-    world.keys("a", "-l", "To:b: fed")
-    world.keys("a", "Enter")
-    world.wait_messages(1)
-    wait_prompt(world)
-    assert finish(world) == [("operator", "fed")]
-
-
 def test_an_address_that_is_not_the_whole_input_is_left_to_the_shell(world, shell):
     client = world.attach("a")
     client.type("echo To:b: argument >one\r")
@@ -133,11 +130,8 @@ def test_a_command_changes_the_whole_session(pair):
     pair.until(lambda: pair.status("b")["policy"] == pair.status("a")["policy"] == "acknowledged")
 
 
-READLINE = shlex.join([sys.executable, "-c", "import readline\nprint('ready')\nwhile True: print(input('> '), '\\n')"])
-
-
 @pytest.mark.parametrize("how", ["typed", "fed"])
-@pytest.mark.parametrize("command", [program("reader", "", "LINE\n"), program("reader", "in> ", "LINE\n"), READLINE])
+@pytest.mark.parametrize("command", ECHOING_PROGRAMS.values(), ids=ECHOING_PROGRAMS)
 def test_a_line_programs_echo_is_dropped(world, command, how):
     world.start("a", command=command)
     world.wait_screen("a", "ready")

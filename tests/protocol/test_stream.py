@@ -90,7 +90,7 @@ def test_in_the_middle_of_a_flood(data, expected):
 @pytest.mark.parametrize(("expected", "asked"), [(False, []), (True, ["To:b: fed"])])
 def test_a_flood_is_searched_for_input_only_when_some_is_expected(expected, asked):
     seen = []
-    judge = SimpleNamespace(expects_input=lambda: expected, is_input=lambda typed, _: not seen.append(typed.text))
+    judge = SimpleNamespace(expects_input=lambda: expected, claim=lambda shown: seen.append(shown.address) or seen)
     found = Stream(1000).feed(printed("compiling\n" * 500 + ">>> To:b: fed\n"), judge=judge)
     assert seen == asked == [event.text for event in found]
 
@@ -125,7 +125,7 @@ def test_a_prompt_keeps_its_first_rows_wherever_its_drawing_pauses(is_redrawn):
 
 @pytest.mark.parametrize(("line", "sent"), [(b"To:b: hello", []), (b"To:c: a job's", ["c: a job'snoise"])])
 def test_a_jobs_output_between_a_redrawn_prompt_and_its_line(line, sent):
-    judge = SimpleNamespace(has_typed_colon=lambda: True, is_input=lambda *_: False)
+    judge = SimpleNamespace(has_typed_colon=lambda: True, claim=lambda _: None)
     stream = Stream(1000)
     prompt = ZSH_DRAWS + b"$ "
     chunks = (prompt + b"\x1b[?2004h", b"To:b: hello", b"noise\r\n", prompt + b"noise\r\n" + line + b"noise\r\n\r\n")
