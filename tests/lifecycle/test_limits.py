@@ -22,6 +22,7 @@ def start_loop(world, how):
 
 def wait_parked(world, repos, times, hops):
     world.until(lambda: len(world.events("limit.blocked")) == times, patience=120)
+    world.wait_state(world.history()[-2]["id"], "injected")  # a program may answer before that is recorded
     *through, parked = world.history()
     assert [message["state"] for message in through] == ["injected"] * hops
     assert (parked["state"], parked["attempts"]) == ("pending", 0)
