@@ -187,8 +187,6 @@ class Editing:
         """The address on a line, unless the line goes on with a quotation or a here-document."""
         prompt = self.prompt()
         typed = prompts.typed_in(line, prompt)
-        if typed and not self.active:
-            typed = self.unmarked.without_early_echo(typed)
         return None if typed and self._unfinished and prompts.is_continuation(typed.prompt or prompt) else typed
 
     def may_become_address(self, line: Line) -> bool:

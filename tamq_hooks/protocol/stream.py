@@ -63,7 +63,7 @@ class Stream:
         return self.editing.line(self.drawing())
 
     def typed(self) -> Typed | None:
-        return self.editing.typed(self.edited_line())
+        return self._typed_in(self.edited_line())
 
     def may_be_clipped(self, rows: int) -> bool:
         return self.editing.may_be_clipped(self.drawing(), rows)
@@ -253,8 +253,14 @@ class Stream:
         self._repainting = bool(self.collector.lines) and self._block_line >= self._redraws.line
         self._head = b""
 
-    def _is_fed(self, line: Line, finished: bool) -> bool:
+    def _typed_in(self, line: Line) -> Typed | None:
         typed = self.editing.typed(line)
+        if typed and self.in_shell and not self.editing.active:
+            return self.editing.unmarked.without_early_echo(typed)
+        return typed
+
+    def _is_fed(self, line: Line, finished: bool) -> bool:
+        typed = self._typed_in(line)
         if not (self._judge and (typed or finished or self.editing.at_unmarked_prompt)):
             return False
         shown = Shown(line.text, "", finished, follows_prompt=bool(typed and typed.likely))

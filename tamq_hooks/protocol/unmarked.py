@@ -41,4 +41,7 @@ class UnmarkedPrompt:
             early, found, rest = typed.text.partition(self._last)
             if found and rest.startswith(early.rstrip()):
                 return typed._replace(start=len(typed.line.text) - len(rest))
-        return typed
+            return typed
+        # Every prompt so far has gone by unseen, so only its sign can tell.
+        sign = re.search(rf"[{prompts.SIGNS}] (?={re.escape(typed.text[:4])})", typed.text)
+        return typed._replace(start=sign.end()) if sign and not typed.prompt else typed

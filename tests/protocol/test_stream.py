@@ -95,6 +95,17 @@ def test_a_flood_is_searched_for_input_only_when_some_is_expected(expected, aske
     assert seen == asked == [event.text for event in found]
 
 
+@pytest.mark.parametrize("is_learnt", [False, True])
+@pytest.mark.parametrize("early", [b"To:b", b"To:b: begun"])
+def test_keys_typed_ahead_of_an_unmarked_prompt_count_once(early, is_learnt):
+    stream = Stream(1000)
+    stream.feed(b"me@host:~$ ")
+    if is_learnt:
+        stream.prompt_returned()
+    stream.feed(b"sleep 1\r\n" + early + b"me@host:~$ To:b: begun and finished")
+    assert stream.typed().text == "To:b: begun and finished"
+
+
 def test_a_line_outlasts_the_pauses_of_fish_4():
     stream = Stream(1000)
     for chunk in (FISH_4_PROMPT, b"To:b", FISH_4_PAUSE, b": pasted", FISH_4_PAUSE):
