@@ -101,10 +101,12 @@ class Keyboard:
         pane.stream.expect_echo(text)
         pane.control.paste(modes.end_of_file, in_modes=True)
         pane.pause(0.01)
-        if line_buffer.was_read(pane, 0.2) and pane.occupant().pid == occupant.pid:
+        was_read, has_ended = line_buffer.was_read(pane, 0.2), pane.occupant().pid != occupant.pid
+        if has_ended:  # so the shell may have the line
+            pane.memory.placed_in = occupant.pid
+        if was_read and not has_ended:
             line_buffer.submit(pane)
         else:
-            pane.memory.placed_in = occupant.pid
             pane.write(b"\r\n")
         return True
 

@@ -170,7 +170,9 @@ class Editing:
         return text == (self._seeming_prompt() if self.active and self._rest_is_exact else self.prompt())
 
     def may_be_prompt(self, text: str) -> bool:
-        return self.is_whole_prompt(text) or not (self.prompt() or (self.has_prompted and self._rest_is_exact))
+        if self.prompt() or (self.has_prompted and self._rest_is_exact):
+            return self.is_whole_prompt(text)
+        return not prompts.has_command(text)
 
     def _seeming_prompt(self) -> str:
         """Keys that were typed ahead may be a part of it."""

@@ -94,5 +94,10 @@ def is_menu(row: str) -> bool:
     return bool(re.match(_MENU, row))
 
 
+def has_command(text: str) -> bool:
+    """Whether words follow a sign that only ends a prompt. An arrow may also start one."""
+    return _has_input(re.sub("[➜λ→]", "", text))
+
+
 def _has_input(text: str) -> bool:
     return bool(re.search(rf"{_SIGNS} +\S", text))

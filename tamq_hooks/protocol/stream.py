@@ -101,6 +101,7 @@ class Stream:
     def _text(self, data: bytes) -> None:
         if self.full_screen or not data:
             return
+        self.editing.unmarked.note_output(data)
         new, newline, rest = data.rpartition(b"\n")
         if newline:
             whole, self._head = self._head + new, b""
@@ -260,13 +261,12 @@ class Stream:
         return typed
 
     def _is_fed(self, line: Line, finished: bool) -> bool:
-        typed = self._typed_in(line)
-        if not (self._judge and (typed or finished or self.editing.at_unmarked_prompt)):
-            return False
+        typed, editing = self._typed_in(line), self.editing
         shown = Shown(line.text, "", finished, follows_prompt=bool(typed and typed.likely))
-        if typed and (typed.likely or not self.in_shell or (finished and self.editing.may_be_prompt(typed.prompt))):
+        if typed and (typed.likely or not self.in_shell or (finished and editing.may_be_prompt(typed.prompt))):
             shown = shown._replace(address=typed.text)
-        texts = self._judge.claim(shown)
+        is_command = finished or editing.at_unmarked_prompt or (typed and not editing.active)
+        texts = self._judge.claim(shown) if self._judge and (shown.address or is_command) else None
         for text in texts or ():
             self._events.append(Entered(text))
             self.expect_echo(text)

@@ -1,10 +1,13 @@
 """Learns the prompt of a shell that does not say when it is prompting, such as dash or an old bash."""
 
 import re
+from itertools import pairwise
 
 from tamq_hooks.protocol import prompts
 from tamq_hooks.protocol.prompts import Typed
 from tamq_hooks.protocol.text import line_text
+
+_OPENING = 500  # bytes
 
 
 class UnmarkedPrompt:
@@ -12,6 +15,11 @@ class UnmarkedPrompt:
         self.text = ""  # its last row, or "" if that is not known for sure this time
         self.top: bytes | None = None  # the line that has come before every prompt so far
         self._first = self._last = ""  # of those that were known for sure
+        self._opening = b""  # a late reader may find its first prompt only after the first command's output
+
+    def note_output(self, data: bytes) -> None:
+        if len(self._opening) < _OPENING:
+            self._opening += data[:_OPENING]
 
     def learn(self, text: str, line_before: bytes) -> tuple[str, str]:
         """A shell waits after printing `text`. Returns the part of it that was a worker's last words,
@@ -24,10 +32,14 @@ class UnmarkedPrompt:
             self._last = self.text or self._last
             output = "" if self.text else re.sub(r"[$#%] $", "", text)
         if self.top is None:
-            self.top = line_before
+            rows = pairwise([b"", *self._opening.split(b"\n")])
+            self.top = next((above for above, row in rows if self.text and line_text(row).startswith(self.text)), None)
         elif self.asks_for_more(text):
             return output, ""
-        elif not line_before.endswith(self.top):
+        if self.top is None:
+            self.top = line_before
+            return output, ""  # it may as well be a worker's last line
+        if not line_before.endswith(self.top):
             self.top = b""
         return output, line_text(self.top)
 

@@ -218,8 +218,14 @@ def test_a_line_submitted_while_a_command_runs_is_not_left_for_the_shell(world, 
     client, go = start_waiting_command(world)
     client.type("To:b: x; touch PWNED\r")
     world.wait_screen("a", "accepted")
-    go.write_text("")
-    wait_prompt(world)
+    with live.stopped(live.watcher(world, "a")):  # so that it finds the prompt with the next command at it
+        go.write_text("")
+        wait_prompt(world)
+        client.type("touch next")
+        world.wait_screen("a", "next")
+    live.wait_until_idle(world, [live.watcher(world, "a")], seconds=0.1)
+    client.type("\r")
+    world.until((world.repos["a"] / "next").exists)
     assert finish(world) == [("operator", "x; touch PWNED")]
     assert not list(world.root.rglob("PWNED"))
 

@@ -85,6 +85,14 @@ def test_a_shells_complaint_is_no_line(edit):
     assert pane.sent == []
 
 
+@pytest.mark.parametrize(("before", "sent"), [("$ echo ", []), ("❯ echo ", []), ("➜  repo ", ["To:b: 1"])])
+def test_a_prompt_that_is_read_together_with_its_line(before, sent):
+    pane = Pane(in_shell=True)
+    pane.feed("To:b: 1\n")
+    pane.show(f"\x1b[?2004h{before}To:b: 1{RUNS}")
+    assert pane.sent == sent
+
+
 def test_a_printed_command_does_not_pass_for_a_fed_one():
     pane = Pane(in_shell=False)
     pane.feed("Cmd: mode=inbox\n")

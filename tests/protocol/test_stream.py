@@ -106,6 +106,13 @@ def test_keys_typed_ahead_of_an_unmarked_prompt_count_once(early, is_learnt):
     assert stream.typed().text == "To:b: begun and finished"
 
 
+@pytest.mark.parametrize("prompt", [b"$ ", b"top\r\n$ "])
+def test_a_block_stays_whole_if_the_first_unmarked_prompt_went_by_unseen(prompt):
+    stream = Stream(1000)
+    stream.feed(EXIT_MARK + prompt + b"cat out\r\nTo:b: first\r\nlast\r\n" + prompt)
+    assert [event.text for event in stream.prompt_returned() if isinstance(event, Block)] == ["b: first\nlast"]
+
+
 def test_a_line_outlasts_the_pauses_of_fish_4():
     stream = Stream(1000)
     for chunk in (FISH_4_PROMPT, b"To:b", FISH_4_PAUSE, b": pasted", FISH_4_PAUSE):
