@@ -6,8 +6,11 @@ from contextlib import contextmanager
 
 from tamq_hooks.pane.occupant import Kind, Occupant
 from tamq_hooks.pane.watched import WatchedPane
+from tamq_hooks.protocol.landmarks import has_standout
 
 _ROOMY = 4000  # rows
+_QUIET = 0.08  # seconds without output, after which an idle editor has drawn all
+_KEYTIMEOUT = 0.4  # zsh's default
 _PATIENCE = 1.5  # seconds for one step
 _ALL_PATIENCE = 5  # and for all steps, well within what scripts/enter.py waits
 
@@ -17,6 +20,7 @@ class Editor:
         self.pane = pane
         self._end = 0.0
         self._deaf_since: float | None = None  # the last output, when the editor last ignored a key
+        self._cut_at = ""  # where the cursor was when a paste was opened again
         self.timed_out = False  # in the last wait
 
     @property
@@ -27,6 +31,11 @@ class Editor:
     def is_deaf(self) -> bool:
         """Whether it has ignored a key and drawn nothing since, as it does within a paste."""
         return self._deaf_since == self.pane.last_output
+
+    @property
+    def _may_cut_paste(self) -> bool:
+        editing = self.pane.stream.editing
+        return editing.active and editing.is_zsh and self.pane.control.info.version < (3, 4)
 
     def note_deafness(self) -> None:
         self._deaf_since = self.pane.last_output
@@ -42,11 +51,13 @@ class Editor:
             self.settle(occupant, quiet=0.01)
         pane.stream.editing.width = pane.tty.size().columns
 
-    def settle(self, occupant: Occupant, done: Callable[[], bool] = lambda: False, quiet: float = 0.08) -> bool:
+    def settle(self, occupant: Occupant, done: Callable[[], bool] = lambda: False, quiet: float = _QUIET) -> bool:
         """Read output until `done`, or until the occupant has clearly finished with its input."""
         pane, self.timed_out = self.pane, False
         if occupant.kind is Kind.SHELL and not occupant.is_local_shell:
             quiet *= 5  # the echo comes over a network
+            if pane.stream.editing.is_zsh and quiet >= _KEYTIMEOUT:
+                quiet += _KEYTIMEOUT  # a wait that may cut a paste must last until that shows
         will_read = occupant.kind is Kind.SHELL or pane.stream.editing.active or pane.tty.modes().is_line_editor
         end = min(time.monotonic() + (_PATIENCE if will_read else 0.1), self._end)
         while not done():
@@ -71,6 +82,24 @@ class Editor:
 
         if not (self.timed_out or self.is_deaf or self.settle(occupant, is_decided)):
             self.note_deafness()
+
+    def has_cut_paste(self, occupant: Occupant, cursor_at_enter: str) -> bool:
+        """Before 3.4, tmux holds an Enter inside a paste too. After KEYTIMEOUT, zsh takes the rest for typing."""
+        control, stream = self.pane.control, self.pane.stream
+        goes_on, self._cut_at = cursor_at_enter == self._cut_at, ""
+        if goes_on:  # zsh has drawn nothing of the part after the last cut, and will soon give up on that too
+            self.pane.wait(lambda: control.cursor() != cursor_at_enter, _PATIENCE, every=_QUIET)
+            self.settle(occupant, quiet=0.01)
+        shows_paste = self._may_cut_paste and stream.editing.highlights_paste(stream.drawing())
+        return (goes_on or shows_paste) and control.cursor() != cursor_at_enter
+
+    def has_cut_paste_since(self, drawn: int) -> bool:
+        """The same, for a cut after the drawing had so many bytes."""
+        return self._may_cut_paste and has_standout(self.pane.stream.drawing()[drawn:])
+
+    def reopen_paste(self) -> None:
+        self._cut_at = self.pane.control.cursor()
+        self.pane.control.note_cut_paste()
 
     @contextmanager
     def drawn_whole(self, occupant: Occupant, colon_was_typed: bool) -> Iterator[None]:

@@ -21,7 +21,7 @@ class Keyboard:
         self.editor = Editor(pane)
         self._shell_line = ShellLine(self.editor)
 
-    def enter(self, colon_was_typed: bool) -> bool:
+    def enter(self, cursor: str, colon_was_typed: bool) -> bool:
         """Returns whether the Enter is dealt with. If not, tmux passes it on."""
         pane = self.pane
         occupant = pane.occupant()
@@ -33,6 +33,9 @@ class Keyboard:
             return modes.echoes and self._from_kernel(occupant, modes, colon_was_typed)
         if colon_was_typed:
             self.editor.wait_for_address(occupant)
+        if self.editor.has_cut_paste(occupant, cursor):
+            self.editor.reopen_paste()
+            return False
         with self.editor.drawn_whole(occupant, colon_was_typed):
             return self._from_editor(occupant, colon_was_typed)
 

@@ -34,15 +34,15 @@ class Requests:
         self.receive()
         return self.take(request)
 
-    def enters(self) -> Iterator[tuple[bool, Callable[[bool], object]]]:
-        """For each Enter key that scripts/enter.py is holding: whether a colon was typed, and how to answer."""
+    def enters(self) -> Iterator[tuple[str, bool, Callable[[bool], object]]]:
+        """For each Enter that scripts/enter.py holds: the cursor then, whether a colon was typed, and how to answer."""
         known = ("", "fed", "notes", "reload")
         lines = [line.split(" ") for line in self.waiting if line.startswith("enter ")]
         self.waiting = [line for line in self.waiting if line in known]
-        for _, pid, *colon in lines:
+        for _, pid, cursor, *colon in lines:
             reply = f"{self._folder}/enter.{os.path.basename(pid)}"
             if wake.poke(reply, b""):  # or it gave up waiting, and the key has gone on
-                yield any(colon), partial(_answer, reply)
+                yield cursor, any(colon), partial(_answer, reply)
 
 
 def _answer(path: str, dealt_with: bool) -> None:

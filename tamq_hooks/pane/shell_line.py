@@ -98,7 +98,7 @@ class ShellLine:
     def _obeys_arrow(self, occupant: Occupant, typed: Typed) -> bool:
         """Tries one key. Before 3.4, tmux runs the Enter binding for each newline inside a paste too."""
         pane, line = self.pane, typed.line
-        edited_line, place = pane.stream.edited_line, line.cursor
+        edited_line, place, drawn = pane.stream.edited_line, line.cursor, len(pane.stream.drawing())
         is_empty = line.is_after_newline and place > len(line.text)
         if is_empty:  # in zsh's vi mode, no arrow leaves an empty line
             self.editor.move(occupant, b" ", lambda: edited_line().cursor != line.cursor)
@@ -112,6 +112,11 @@ class ShellLine:
             now = edited_line()
             return now.cursor >= place + 2 and now.text[: now.cursor].endswith(key[1:].decode())
 
+        if len(edited_line().text) > len(line.text) and self.editor.has_cut_paste_since(drawn):
+            way_back = BACKSPACE * len(key) if became_text() else _RIGHT if key == _LEFT else b""
+            self.editor.press(occupant, way_back + BACKSPACE * is_empty, lambda: False)
+            self.editor.reopen_paste()
+            return False
         # fish 3 draws a paste as it comes.
         if edited_line().cursor > place and self.editor.settle(occupant, became_text):
             self.editor.press(occupant, CLOSE + BACKSPACE * (is_empty + 2) + OPEN, lambda: False)

@@ -196,10 +196,10 @@ class Watcher:
             self.queue.changed()
             self.delivering.within(0)
             self.tidying.when_quiet(0.1, at_most=2)
-        for colon_was_typed, answer in requests.enters():
+        for cursor, colon_was_typed, answer in requests.enters():
             self.pane.memory.fed.note_keyboard_enter()
             self.reading.has_flagged_tall_line = False  # the binding takes the flag down
-            answer(self.keyboard.enter(colon_was_typed))
+            answer(self.keyboard.enter(cursor, colon_was_typed))
 
     def _notice_output(self) -> None:
         pane = self.pane

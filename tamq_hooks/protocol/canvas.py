@@ -18,7 +18,7 @@ class Line(NamedTuple):
 
     text: str
     cursor: int
-    is_after_newline: bool = False  # whether a newline comes right before the cursor
+    is_after_newline: bool = False  # whether only blanks stand between a newline and the cursor
 
 
 class Canvas:
@@ -58,15 +58,16 @@ class Canvas:
         return [y for y in range(self.y, -1, -1) if y == 0 or not self._is_full(y - 1) or self._right_prompt(y - 1)]
 
     def line_from(self, top: int) -> Line:
-        text, cursor = "", 0
+        text, cursor, is_after_newline = "", 0, False
         for y in range(top, len(self.rows)):
             row = self.rows[y][: self._right_prompt(y) if y == top else None]
             # fish indents the later lines of a command by moving the cursor.
             skip = 0 if y == top else next((x for x, cell in enumerate(row) if cell != _UNWRITTEN), len(row))
             if y == self.y:
                 cursor = len(text) + len(_text(row[skip : self.x])) + max(self.x - len(row), 0)
+                is_after_newline = text.endswith("\n") and not _text(row[: self.x]).strip()
             text += _text(row[skip:]) if len(row) >= self.width else _text(row[skip:]).rstrip(" ") + "\n"
-        return Line(text.rstrip(), cursor, text[:cursor].endswith("\n"))
+        return Line(text.rstrip(), cursor, is_after_newline)
 
     def _is_full(self, y: int) -> bool:
         return len(self.rows[y]) >= self.width

@@ -6,7 +6,7 @@ from tamq_hooks.protocol import prompts
 from tamq_hooks.protocol.address import is_routable
 from tamq_hooks.protocol.canvas import Canvas, Line
 from tamq_hooks.protocol.cells import text_width
-from tamq_hooks.protocol.landmarks import is_a_workers_line, may_matter
+from tamq_hooks.protocol.landmarks import ends_with_standout, is_a_workers_line, may_matter
 from tamq_hooks.protocol.prompts import Typed
 from tamq_hooks.protocol.text import line_text, unstyled
 from tamq_hooks.protocol.unmarked import UnmarkedPrompt
@@ -30,6 +30,7 @@ class Editing:
         self.active = False  # a line editor has said that it is prompting
         self.at_unmarked_prompt = False
         self.ends_at_mark = False  # fish 4 leaves paste mode amid a line, and marks where a command starts instead
+        self.is_zsh = False
         self._drawn = b""  # since the prompt began
         self._at_rest: bytes | None = None  # what was drawn when the cursor first came to rest
         self._width_at_rest, self._rest_is_exact = width, False
@@ -190,6 +191,10 @@ class Editing:
         prompt = self.prompt()
         typed = prompts.typed_in(line, prompt)
         return None if typed and self._unfinished and prompts.is_continuation(typed.prompt or prompt) else typed
+
+    def highlights_paste(self, drawing: bytes) -> bool:
+        """Whether the last thing that zsh took in was a paste."""
+        return ends_with_standout(drawing, self._at_rest or b"")
 
     def may_become_address(self, line: Line) -> bool:
         before, prompt = prompts.before_begun_address(line), self.prompt()

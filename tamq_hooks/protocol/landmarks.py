@@ -24,6 +24,7 @@ _SIGN_MARK = b"\x1bPtamq;sign\x1b\\"
 
 # Line editors move the cursor, start rows with CR and show pastes inverse. Workers do none of that.
 _STANDOUT = re.compile(rb"\x1b\[[37]m")  # 3 where TERM is screen
+_STANDOUT_ENDS = re.compile(rb"\x1b\[2[37]m")
 _PLAIN = re.compile(rb"(?:\r?\x1b\[[02]?K)?[^\x00-\x08\x0b-\x1f]*(\r{0,2})")
 # Each of these patterns starts with one fixed byte, which is what makes a search quick.
 _KEYWORD = re.compile(rb":(?<=[oOdD]:)(?:(?<=[tT][oO]:)|(?<=[cC][mM][dD]:))")
@@ -64,6 +65,16 @@ def is_a_workers_line(raw: bytes, in_shell: bool) -> bool:
     """Whether a line that went by at a prompt was printed by a job, and not drawn by the line editor."""
     plain = None if _STANDOUT.search(raw) else _PLAIN.fullmatch(unstyled(raw))
     return bool(plain and not (in_shell and len(plain[1]) == 2))
+
+
+def has_standout(drawing: bytes) -> bool:
+    return bool(_STANDOUT.search(drawing))
+
+
+def ends_with_standout(drawing: bytes, prompt: bytes) -> bool:
+    """Whether text after the prompt is highlighted. zsh takes a highlight away letter by letter."""
+    *before, last = _STANDOUT.split(drawing)
+    return len(before) > len(_STANDOUT.findall(prompt)) and len(_STANDOUT_ENDS.findall(last)) <= 1
 
 
 def may_matter(raw: bytes) -> bool:

@@ -231,6 +231,7 @@ class Stream:
         if not self.editing.active:
             self._finish(landmarks.without_sign(text) if marked_by_sign else text)
         self.editing.start("" if marked_by_sign else text, same_prompt=redrawn and self.paste_mode)
+        self.editing.is_zsh = redrawn
         self._head = b""
 
     def _edit_ended(self) -> None:

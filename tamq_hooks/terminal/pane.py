@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tamq_hooks.terminal.screen import Screen
 from tamq_hooks.terminal.tmux import Command, Tmux, TmuxError, script, version_number
-from tamq_hooks.terminal.wiring import PROGRAM_THIS_SECOND
+from tamq_hooks.terminal.wiring import CURSOR, PROGRAM_THIS_SECOND
 
 _BLOCKED = "#{?pane_dead,is dead,#{?pane_input_off,has its input switched off,#{?pane_in_mode,is in #{pane_mode},}}}"
 _ONE_WRITE = 8192  # more than this might reach tmux cut short, if the watcher is killed at that moment
@@ -110,6 +110,14 @@ class PaneControl:
     def note_kept_line(self) -> None:
         """The Enter that is being held leaves an address line in the shell, so the next one must be held too."""
         self.set_option("@tamq_kept", "1")
+
+    def cursor(self) -> str:
+        """In the form that the Enter binding gives it."""
+        return self.tmux.show(CURSOR, self.id)
+
+    def note_cut_paste(self) -> None:
+        """The Enter that is being held is inside a paste, which the binding must open again."""
+        self.tmux.run(self._setting("@tamq_cut", "1"), self._setting("@tamq_kept", "1"))
 
     def note_kernel_echo(self) -> None:
         """The kernel echoes a line in one piece. Knowing so, Enter need not ask about each line of a paste."""

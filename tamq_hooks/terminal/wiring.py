@@ -61,7 +61,9 @@ _BEGUN_ON_SCREEN = _all("#{@tamq_colon}", f"#{{C/ri:{_WORD_START}to:}}")  # the 
 _SCROLLED_OFF = _all("#{@tamq_row}", "#{e|>=:#{history_size},#{@tamq_row}}")  # the line's first colon has
 _IN_SIGHT = _any("#{@tamq_seen}", _ON_SCREEN)
 _ROW = "#{e|+:#{history_size},#{e|+:#{cursor_y},1}}"
-_CURSOR = f"#{{cursor_x}}x{_ROW}"
+CURSOR = f"#{{cursor_x}}x{_ROW}"
+_BINDS_IN_PASTES = "#{m/r:^3\\.[23]([^0-9]|$),#{version}}"
+_OPEN_PASTE = ["send-keys", "-N", "1", "-H", *b"\x1b[200~".hex(" ").split()]
 _AFTER_PROMPT_SIGN = "#{C/r:^.{#{e|-:#{cursor_x},2}#}(" + "|".join(map(_as_pattern, SIGNS)) + ")( |$)}"
 _NOTE_ROW = ["set-option", "-poqF", "@tamq_row", _ROW]
 # Either proves that a keyword, if one was typed, has been drawn: the last colon stands where the cursor
@@ -69,7 +71,7 @@ _NOTE_ROW = ["set-option", "-poqF", "@tamq_row", _ROW]
 _COLON_X = "#{s/x.*//:@tamq_colon}"
 _COLON_IS_DRAWN = "#{==:#{@tamq_colon}," + _COLON_X + "x#{e|+:#{history_size},#{C/r:^.{" + _COLON_X + "#}:}}}"
 _IS_FAR_PAST_COLON = "#{e|>=:#{e|-:#{cursor_x}," + _COLON_X + "}," + str(len("   cmd:")) + "}"
-_HAS_NOT_MOVED = f"#{{==:#{{@tamq_colon}},{_CURSOR}}}"
+_HAS_NOT_MOVED = f"#{{==:#{{@tamq_colon}},{CURSOR}}}"
 _IS_ECHOED_WHOLE = _all(_not(_HAS_NOT_MOVED), f"#{{==:#{{@tamq_kernel_echo}},{PROGRAM_THIS_SECOND}}}")
 _LACKS_ECHO = _all("#{@tamq_colon}", _not(_any(_IS_FAR_PAST_COLON, _COLON_IS_DRAWN, _IS_ECHOED_WHOLE)))
 # Changing an option redraws every client, so one that is not set is left alone.
@@ -80,7 +82,7 @@ _FORGET_UNLESS_KEPT = _if("#{@tamq_kept}", script(*_unset("@tamq_kept"), _set("@
 
 def _colon(usual: str) -> str:
     """Notes that a colon was really typed, and where the cursor was."""
-    return f"{script(_if(_TAKES_LINES, script(_set('@tamq_colon', _CURSOR), _NOTE_ROW)))} ; {usual}"
+    return f"{script(_if(_TAKES_LINES, script(_set('@tamq_colon', CURSOR), _NOTE_ROW)))} ; {usual}"
 
 
 def _enter(usual: str) -> str:
@@ -90,13 +92,18 @@ def _enter(usual: str) -> str:
     Enter waits a moment for proof of the echo, which spares most lines a process. Before 3.4 each line
     inside a paste comes here too, so a pane that has just failed to echo is not waited for again.
     """
-    moment = f"{_CURSOR}x#{{client_activity}}"
+    moment = f"{CURSOR}x#{{client_activity}}"
     is_stalled = f"#{{==:#{{@tamq_stalled}},{moment}}}"
-    waits = [_if(_LACKS_ECHO, script(["run-shell", "-d", _ECHO_WAIT]))]
+    # zsh may give up on a paste within that moment, and the watcher must know where the cursor was before.
+    may_wait = _not(_all(_BINDS_IN_PASTES, "#{m:*zsh*,#{pane_current_command}}"))
+    waits = [_if(_all(_LACKS_ECHO, may_wait), script(["run-shell", "-d", _ECHO_WAIT]))]
     stall = script(_if(_HAS_NOT_MOVED, script(_set("@tamq_stalled", moment))))
-    ask = ["if-shell", "#{@tamq_enter} #{@tamq_colon}", script(*_unset("@tamq_stalled")), f"{stall} ; {usual}"]
+    # Only from here do the bracket, the Enter and the rest of the paste reach the pane without another pause.
+    reopen = script(_if("#{@tamq_cut}", script(*_unset("@tamq_cut"), _set("@tamq_stalled", moment), _OPEN_PASTE)))
+    question = f"#{{@tamq_enter}} {CURSOR} #{{@tamq_colon}}"
+    ask = ["if-shell", question, script(*_unset("@tamq_stalled")), f"{stall} ; {reopen} ; {usual}"]
     # From 3.4 a paste reaches no binding. A line that looks empty may be one whose echo is yet to come.
-    may_be_pasted = _all(_not("#{m/r:^3\\.[23]([^0-9]|$),#{version}}"), _AFTER_PROMPT_SIGN)
+    may_be_pasted = _all(_not(_BINDS_IN_PASTES), _AFTER_PROMPT_SIGN)
     waits += [_if(may_be_pasted, script(_NOTE_ROW, ["run-shell", "-d", seconds])) for seconds in _PASTE_WAITS]
     may_be_address = _any(_LACKS_ECHO, _SCROLLED_OFF, _IN_SIGHT, _BEGUN_ON_SCREEN)
     decide = script(*waits, _if(may_be_address, script(ask), usual), _FORGET_UNLESS_KEPT)
