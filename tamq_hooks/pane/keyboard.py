@@ -120,5 +120,6 @@ class Keyboard:
 
     def _send(self, *lines: str) -> None:
         for line in lines:
+            self.pane.stream.forget_early_echo(line)
             self.outgoing.from_operator(line)
         self.outgoing.commit()

@@ -1,5 +1,6 @@
 """Takes an address line out of a shell's editor with keys, so that the shell does not run it."""
 
+import re
 from typing import NamedTuple
 
 from tamq_hooks.pane.editor import Editor
@@ -8,6 +9,7 @@ from tamq_hooks.pane.paste import BACKSPACE, CLOSE, OPEN
 from tamq_hooks.protocol.address import commanded
 from tamq_hooks.protocol.canvas import Line
 from tamq_hooks.protocol.cells import char_width
+from tamq_hooks.protocol.editing import Editing
 from tamq_hooks.protocol.prompts import Typed
 
 _LEFT, _RIGHT, _ERASE_LINE, _INTERRUPT = b"\x1b[D", b"\x1b[C", b"\x15", b"\x03"
@@ -27,7 +29,6 @@ class NotNow(Exception):
 class ShellLine:
     def __init__(self, editor: Editor) -> None:
         self.editor, self.pane = editor, editor.pane
-        self._stray_keys = False  # an arrow key may have gone into a paste as text
 
     def take(self, occupant: Occupant, typed: Typed, colon_was_typed: bool) -> Taken | None:
         """Erase a shell's line and return it, if the address starts its input."""
@@ -53,13 +54,13 @@ class ShellLine:
         elif typed.prompt == "> " and stream.editing.unmarked.asks_for_more(typed.prompt):
             return None  # a line of a quotation or a here-document
 
+        text, stream.editing.stray_row = _without_stray_key(text, stream.editing), None
+
         def is_clear() -> bool:
             return len(stream.edited_line().text) <= typed.start
 
         if not self.editor.press(occupant, _ERASE_LINE, is_clear):  # that key may leave a part, and in vi modes all
             self.editor.press(occupant, _INTERRUPT, is_clear)
-        if self._stray_keys:
-            text, self._stray_keys = text.replace("^[[D", "").replace("^[[C", ""), False
         return Taken(text, in_command_mode and is_clear())
 
     def _walk_back(self, occupant: Occupant, typed: Typed) -> bool:
@@ -125,7 +126,7 @@ class ShellLine:
             return False  # this Enter is a part of the text
         if not moved and not self.editor.timed_out:
             self.editor.note_deafness()
-            self._stray_keys = True
+            pane.stream.editing.stray_row = line.text[: line.cursor].count("\n") + is_empty
         return moved and not self.editor.timed_out
 
     def _without_suggestion(self, occupant: Occupant, typed: Typed) -> tuple[str, bool]:
@@ -144,6 +145,16 @@ class ShellLine:
             if shown.startswith(text) and len(text) >= len(shown[: typed.line.cursor - start].rstrip()):
                 return typed.line.text[typed.start : start] + text, not changed.startswith("x")
         return typed.text, False
+
+
+def _without_stray_key(text: str, editing: Editing) -> str:
+    if (row := editing.stray_row) is None:
+        return text
+    text, found = re.subn(r"\^\[\[[CD]", "", text)
+    rows = text.split("\n")
+    if editing.is_zsh and not found and row < len(rows) - 1:  # bracketed-paste-magic keeps only the key's last letter
+        rows[row] = re.sub(r"[CD]$", "", rows[row])
+    return "\n".join(rows)
 
 
 def _keys_between(line: Line, start: int, end: int) -> int:

@@ -31,6 +31,7 @@ class Editing:
         self.at_unmarked_prompt = False
         self.ends_at_mark = False  # fish 4 leaves paste mode amid a line, and marks where a command starts instead
         self.is_zsh = False
+        self.stray_row: int | None = None  # which line of the input may end with an arrow key that went into a paste
         self._drawn = b""  # since the prompt began
         self._at_rest: bytes | None = None  # what was drawn when the cursor first came to rest
         self._width_at_rest, self._rest_is_exact = width, False
@@ -60,7 +61,7 @@ class Editing:
         going_on = self._unfinished and prompts.is_continuation(self.prompt())
         self._unfinished = going_on or prompts.is_unfinished(command.removeprefix(self.prompt()))
         self.active = self.at_unmarked_prompt = self.ends_at_mark = False
-        self._drawn, self._at_rest, self.overprint = b"", None, None
+        self._drawn, self._at_rest, self.overprint, self.stray_row = b"", None, None, None
 
     def drew(self, data: bytes) -> None:
         if not (self.active and data):

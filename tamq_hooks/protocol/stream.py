@@ -90,6 +90,12 @@ class Stream:
         self._head = self._tail = self.last_line = b""
         self.editing.line_ended()
 
+    def forget_early_echo(self, line: str) -> None:
+        """The start of this input may have been typed ahead, and ended by the first row of an unmarked prompt."""
+        lines, top = self.collector.lines, line_text(self.editing.unmarked.top or b"")
+        if top and len(lines) == 1 and (addressed(line) or "").startswith(lines[0].removesuffix(top)):
+            lines.clear()
+
     def expect_echo(self, line: str) -> None:
         """The worker was given this routable line, and may print it back."""
         self._given.add(addressed(line) or "", self._redraws.last_output)

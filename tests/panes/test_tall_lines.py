@@ -54,3 +54,17 @@ def test_a_terminal_that_a_killed_watcher_left_tall_gets_its_size_back(pair):
     pair.run("stty", "-F", pair.show("a", "#{pane_tty}"), "rows", "4000")
     os.kill(live.watcher(pair, "a"), signal.SIGKILL)
     pair.until(lambda: rows_of_terminal(pair) == int(pair.show("a", "#{pane_height}")))
+
+
+@pytest.mark.parametrize("shell", WITH_BRACKETED_PASTE, indirect=True)
+def test_several_lines_pasted_after_a_typed_address(world, shell):
+    client, text = world.attach("a"), "plan D\nword >PWNED\nend"
+    client.type("To:b: ")
+    world.wait_screen("a", "To:b:")
+    client.paste(text.replace("\n", "\r"))
+    world.wait_screen("a", "end")
+    live.wait_until_idle(world, [live.watcher(world, "a")])
+    client.type("\r")
+    world.wait_screen("a", "accepted for b")
+    assert finish(world) == [("operator", text)]
+    assert not list(world.root.rglob("PWNED"))

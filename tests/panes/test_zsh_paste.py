@@ -6,7 +6,14 @@ from tests.lifecycle import live
 from tests.panes.shells import SHELLS, finish, use_shell, wait_prompt
 from tests.support.world import program
 
-PLACES = {"usual": ("", None), "impatient": ("KEYTIMEOUT=1", None), "remote": ("", program("slow_link", 0.05, 0))}
+# oh-my-zsh sets this up.
+MAGIC = "bindkey -e; autoload -Uz bracketed-paste-magic; zle -N bracketed-paste bracketed-paste-magic"
+PLACES = {
+    "usual": ("", None),
+    "magic": (MAGIC, None),
+    "impatient": ("KEYTIMEOUT=1", None),
+    "remote": ("", program("slow_link", 0.05, 0)),
+}
 
 
 @pytest.fixture(params=PLACES)

@@ -113,6 +113,16 @@ def test_a_block_stays_whole_if_the_first_unmarked_prompt_went_by_unseen(prompt)
     assert [event.text for event in stream.prompt_returned() if isinstance(event, Block)] == ["b: first\nlast"]
 
 
+@pytest.mark.parametrize(("early", "sent"), [(b"To:b: begun", []), (b"To:b: a worker's", ["b: a worker's"])])
+def test_keys_typed_ahead_of_a_prompt_with_two_rows_are_no_block(early, sent):
+    stream = Stream(1000)
+    stream.feed(b"top\r\n$ ")
+    stream.prompt_returned()
+    stream.feed(b"sleep 1\r\n" + early + b"top\r\n$ ")
+    stream.forget_early_echo("To:b: begun and finished")
+    assert [event.text for event in stream.prompt_returned() if isinstance(event, Block)] == sent
+
+
 def test_a_line_outlasts_the_pauses_of_fish_4():
     stream = Stream(1000)
     for chunk in (FISH_4_PROMPT, b"To:b", FISH_4_PAUSE, b": pasted", FISH_4_PAUSE):
