@@ -52,10 +52,13 @@ class Editing:
         self.ends_at_mark = self._was_clipped = False
         self.overprint = None
         self.awaits_redraw &= same_prompt
-        self._prompt_lines_due = (self._at_rest or b"").count(b"\n") if same_prompt else 0
         self._drawn = b" " * (text_width(same_row) % self.width)
         if not same_prompt:
             self._at_rest, self._prompt_bytes, self._hidden_address = None, 0, ""
+        self.expect_prompt_lines()
+
+    def expect_prompt_lines(self) -> None:
+        self._prompt_lines_due = (self._at_rest or b"").count(b"\n")
 
     def stop(self, command: str = "") -> None:
         going_on = self._unfinished and prompts.is_continuation(self.prompt())

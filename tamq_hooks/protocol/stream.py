@@ -177,7 +177,7 @@ class Stream:
             if self.in_shell and not (self.paste_mode or self.editing.ends_at_mark or line_text(output)):
                 self.editing.prompt_goes_on()
             if self.editing.has_prompted or not self.in_shell:
-                self.editing.interrupted(is_blank=not output.strip())
+                self.editing.interrupted(is_blank=not line_text(output).strip())
             if self.in_shell and may_be_typed and self._judge and self._judge.has_typed_colon():
                 return  # a job has printed into the operator's line
             if self.collector.lines or may_matter(output):
@@ -227,6 +227,7 @@ class Stream:
             if not self.editing.active:
                 self._prompt_starts(marked_by_sign=False, redrawn=False)
             self.editing.ends_at_mark = True
+            self.editing.expect_prompt_lines()
         elif self.editing.ends_at_mark:
             self._edit_ended()
             self._start()

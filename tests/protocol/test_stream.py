@@ -123,6 +123,13 @@ def test_keys_typed_ahead_of_a_prompt_with_two_rows_are_no_block(early, sent):
     assert [event.text for event in stream.prompt_returned() if isinstance(event, Block)] == sent
 
 
+def test_the_plain_rows_that_fish_4_draws_again_are_no_jobs_output():
+    stream, prompt = Stream(1000), FISH_4_PROMPT.replace(b"$ ", b"top\r\n$ ")
+    for chunk in (prompt, FISH_4_PAUSE, b"\r\x1b[A" + prompt + b"a\r\n\x1b[K\r\n\x1b[2Cb"):
+        stream.feed(chunk)
+    assert not stream.editing.overprint
+
+
 def test_a_line_outlasts_the_pauses_of_fish_4():
     stream = Stream(1000)
     for chunk in (FISH_4_PROMPT, b"To:b", FISH_4_PAUSE, b": pasted", FISH_4_PAUSE):
