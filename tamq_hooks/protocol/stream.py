@@ -2,12 +2,12 @@
 
 import re
 
-from tamq_hooks.protocol import landmarks
+from tamq_hooks.protocol import input_lines, landmarks
 from tamq_hooks.protocol.address import addressed, is_routable
 from tamq_hooks.protocol.blocks import Block, BlockEvent, Close, Collector, Opened
 from tamq_hooks.protocol.canvas import Line
 from tamq_hooks.protocol.editing import FLOOD, Editing
-from tamq_hooks.protocol.events import Entered, Event, Judge, Returned, Shown, Started, Switched, Unended
+from tamq_hooks.protocol.events import Entered, Event, Judge, Returned, Started, Switched, Unended
 from tamq_hooks.protocol.given import Given
 from tamq_hooks.protocol.landmarks import ALTERNATE_SCREEN, LONGEST_LANDMARK, may_matter
 from tamq_hooks.protocol.prompts import Typed
@@ -63,7 +63,7 @@ class Stream:
         return self.editing.line(self.drawing())
 
     def typed(self) -> Typed | None:
-        return self._typed_in(self.edited_line())
+        return input_lines.address_on(self.edited_line(), self.editing, self.in_shell)
 
     def may_be_clipped(self, rows: int) -> bool:
         return self.editing.may_be_clipped(self.drawing(), rows)
@@ -262,19 +262,9 @@ class Stream:
         self._repainting = bool(self.collector.lines) and self._block_line >= self._redraws.line
         self._head = b""
 
-    def _typed_in(self, line: Line) -> Typed | None:
-        typed = self.editing.typed(line)
-        if typed and self.in_shell and not self.editing.active:
-            return self.editing.unmarked.without_early_echo(typed)
-        return typed
-
     def _is_fed(self, line: Line, finished: bool) -> bool:
-        typed, editing = self._typed_in(line), self.editing
-        shown = Shown(line.text, "", finished, follows_prompt=bool(typed and typed.likely))
-        if typed and (typed.likely or not self.in_shell or (finished and editing.may_be_prompt(typed.prompt))):
-            shown = shown._replace(address=typed.text)
-        is_command = finished or editing.at_unmarked_prompt or (typed and not editing.active)
-        texts = self._judge.claim(shown) if self._judge and (shown.address or is_command) else None
+        shown = input_lines.as_shown(line, self.editing, self.in_shell, finished)
+        texts = self._judge.claim(shown) if self._judge and shown else None
         for text in texts or ():
             self._events.append(Entered(text))
             self.expect_echo(text)
