@@ -56,7 +56,7 @@ class Editor:
         pane, self.timed_out = self.pane, False
         if occupant.kind is Kind.SHELL and not occupant.is_local_shell:
             quiet *= 5  # the echo comes over a network
-            if pane.stream.editing.is_zsh and quiet >= _KEYTIMEOUT:
+            if self._may_cut_paste and quiet >= _KEYTIMEOUT:
                 quiet += _KEYTIMEOUT  # a wait that may cut a paste must last until that shows
         will_read = occupant.kind is Kind.SHELL or pane.stream.editing.active or pane.tty.modes().is_line_editor
         end = min(time.monotonic() + (_PATIENCE if will_read else 0.1), self._end)

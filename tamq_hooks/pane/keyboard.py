@@ -45,7 +45,8 @@ class Keyboard:
         try:
             if (typed := self.pane.stream.typed()) and (taken := self._shell_line.take(occupant, typed, True)):
                 shown = Shown(taken.text, taken.text, is_finished=True, follows_prompt=True)
-                self._send(*self.pane.memory.fed.claim(shown, time.monotonic()) or ())
+                texts = self.pane.memory.fed.claim(shown, time.monotonic())
+                self._send(*([taken.text] if texts is None else texts))
         except NotNow:
             self._keep_line()
 

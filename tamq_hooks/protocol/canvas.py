@@ -50,6 +50,9 @@ class Canvas:
     def rows_below_cursor(self) -> int:
         return max((y for y, row in enumerate(self.rows) if _text(row).strip()), default=0) - self.y
 
+    def row_text(self, y: int) -> str:
+        return _text(self.rows[y])
+
     def left_of_cursor(self) -> str:
         return _text(self.rows[self.y][: self.x]) + " " * max(self.x - len(self.rows[self.y]), 0)
 

@@ -80,7 +80,7 @@ class Editing:
         """A line went by that may have been some job's output."""
         if self._prompt_lines_due:
             return
-        self._was_clipped |= _ZSH_CLIPPED in self._drawn[-1000:]
+        self._was_clipped |= _ZSH_CLIPPED in unstyled(self._drawn[-1000:])
         self._interrupted = True
         if is_blank or not self.active:  # fish moves the cursor down with blank lines
             return
@@ -188,7 +188,10 @@ class Editing:
         canvas = Canvas(self.width).draw(drawing)
         while finished and canvas.y and not canvas.rows[canvas.y]:
             canvas.y -= 1
-        return prompts.edited_line(canvas, self._seeming_prompt() if self.active else self.prompt())
+        if not self.active:
+            return prompts.edited_line(canvas, self.prompt())
+        seeming = self._seeming_prompt()
+        return prompts.edited_line(canvas, seeming if self._rest_is_exact else prompts.corrected(canvas, seeming))
 
     def typed(self, line: Line) -> Typed | None:
         """The address on a line, unless the line goes on with a quotation or a here-document."""
@@ -206,7 +209,7 @@ class Editing:
 
     def may_be_clipped(self, drawing: bytes, rows: int) -> bool:
         """Whether a part of the line that matters may be missing from the drawing, in a pane of so many rows."""
-        if not self.active or self._was_clipped or _ZSH_CLIPPED in drawing or len(drawing) > _MUCH_DRAWN:
+        if not self.active or self._was_clipped or len(drawing) > _MUCH_DRAWN or _ZSH_CLIPPED in unstyled(drawing):
             return self.active
         if len(Canvas(self.width).draw(drawing).rows) < rows - 1:
             return False

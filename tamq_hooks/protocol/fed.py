@@ -12,8 +12,8 @@ UNKNOWN_KEY = "\0"
 _FRESH_SECONDS = 5  # after that, a line is known only by its exact text
 _MOST_STALE = 50
 _COMPARED = 500  # letters. The kernel cuts a long line short
-_STARTS_ADDRESS = re.compile(r"(?i) {0,3}(?:to|cmd):")
-_HEAD = re.compile(r"[^:]*:[^:=]*+[:=]?+(?!:)")  # `To:b:` or `Cmd:mode=`, but not in a shell's `To:b:: not found`
+_STARTS_ADDRESS = r"(?i) {0,3}(?:to|cmd):"
+_HEAD = r"[^:]*:[^:=]*+[:=]?+(?!:)"  # `To:b:` or `Cmd:mode=`, but not in a shell's `To:b:: not found`
 
 
 class FedLine:
@@ -50,7 +50,7 @@ class FedLines:
             if piece in "\r\n":
                 self._lines.append(self._draft or FedLine(now, is_exact=False))
                 self._lines[-1].at, self._draft = now, None
-            elif _STARTS_ADDRESS.match(piece):
+            elif re.match(_STARTS_ADDRESS, piece):
                 self._draft = FedLine(now, is_exact=not (self._draft and self._draft.is_fresh(now)))
             if self._draft:
                 self._draft.add(piece)
@@ -79,6 +79,8 @@ class FedLines:
 
     def claim(self, shown: Shown, now: float) -> list[str] | None:
         """The lines to send now that this has shown, or None if it is no fed line."""
+        if not (self._lines or self._draft):
+            return None
         if not shown.address:
             self._note_other_input(shown)
             return None
@@ -134,7 +136,7 @@ class FedLines:
 
     def _alike(self, letters: str, now: float) -> list[FedLine]:
         """The fresh lines to the same address; for no letters, all."""
-        head = found[0] if (found := _HEAD.match(letters)) else letters
+        head = found[0] if (found := re.match(_HEAD, letters)) else letters
         return [line for line in self._lines if line.is_fresh(now) and line.letters.startswith(head)]
 
     def _fresh(self, now: float) -> list[FedLine]:

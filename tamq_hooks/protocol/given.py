@@ -1,7 +1,5 @@
 """The addresses that a program was given as input, and may print back."""
 
-from array import array
-
 from tamq_hooks.protocol.text import fingerprint
 
 _BURST_SECONDS = 5
@@ -10,7 +8,7 @@ _MOST_IN_BURST, _MOST_OLDER = 10_000, 3
 
 class Given:
     def __init__(self) -> None:
-        self._lines = array("q")
+        self._lines: list[int] = []
         self._last_added = 0.0
 
     def add(self, text: str, now: float) -> None:

@@ -70,9 +70,17 @@ def edited_line(canvas: Canvas, learned: str) -> Line:
     starts = canvas.starts()
     if learned.strip():
         for top in starts:
-            if "".join(canvas.rows[top]).replace("\0", " ").ljust(len(learned)).startswith(learned):
+            if canvas.row_text(top).ljust(len(learned)).startswith(learned):
                 return canvas.line_from(top)
     return canvas.line_from(starts[0])
+
+
+def corrected(canvas: Canvas, seeming: str) -> str:
+    """A prompt that is read together with a paste seems to be the paste's last row. This looks further up."""
+    if not seeming or trusted(seeming) or re.search(_SIGNS, seeming):
+        return seeming
+    rows = map(canvas.row_text, canvas.starts())
+    return next((found[0] for row in rows if (found := re.match(rf".*?{_SIGNS} (?=\S)", row))), seeming)
 
 
 def is_unfinished(command: str) -> bool:

@@ -194,6 +194,21 @@ def test_a_pasted_script_is_not_disturbed(world, shell):
     assert finish(world) == []
 
 
+@pytest.mark.parametrize("shell", ["fish-fancy"], indirect=True)
+def test_nor_is_a_pasted_script_that_is_read_together_with_its_prompt(world, shell):
+    client = world.attach("a")
+    with live.stopped(live.watcher(world, "a")):
+        world.shell("a", "touch first")
+        world.until((world.repos["a"] / "first").exists)
+        wait_prompt(world)
+        client.paste("echo 'first\rTo:b: quoted\rlast' >out")
+        world.wait_screen("a", "quoted")
+    world.wait_screen("a", ">out")
+    client.type("\r")
+    world.until(lambda: (out := world.repos["a"] / "out").exists() and out.read_text())
+    assert (world.repos["a"] / "out").read_text() == "first\nTo:b: quoted\nlast\n"
+
+
 def start_waiting_command(world):
     """Returns the client, and a FIFO that ends the command when it is written to."""
     os.mkfifo(go := world.repos["a"] / "go")

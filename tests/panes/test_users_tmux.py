@@ -120,7 +120,10 @@ def test_the_users_hooks_and_enter_binding_go_on_working(world):
     world.wait_screen("a", "accepted")
     client.type("echo $((6*7))\r")
     world.wait_screen("a", "42")
-    world.attach(session="mine").type("echo $((7*8))\r")
+    mine = world.attach(session="mine")
+    mine.type("echo $((7*8))")
+    world.until(lambda: "8))" in capture(world, "mine:"))  # there, an Enter in a burst of keys reaches no binding
+    mine.type("\r")
     world.until(lambda: "56" in capture(world, "mine:"))
     world.keys("a", "To:b: fed", "Enter")
     assert finish(world) == [("operator", "x; touch PWNED"), ("operator", "fed")]

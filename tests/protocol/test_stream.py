@@ -130,6 +130,19 @@ def test_the_plain_rows_that_fish_4_draws_again_are_no_jobs_output():
     assert not stream.editing.overprint
 
 
+def test_zsh_clips_a_line_over_a_highlighted_paste():
+    stream, clipped = Stream(1000), b"".join(b"\x1b[27m%c" % letter for letter in b">....  ")
+    for chunk in (ZSH_DRAWS + b"$ \x1b[?2004h", b"\x1b[7mTo:b: x\x1b[27m", b"\x1b[7D" + clipped):
+        stream.feed(chunk)
+    assert stream.may_be_clipped(9)
+
+
+def test_a_paste_of_several_lines_that_is_read_together_with_its_prompt():
+    stream = Stream(1000)
+    stream.feed(BASH_PROMPT + b"\x1b[7mTo:b: one\x1b[27m\r\n\r\x1b[7mtwo\x1b[27m")
+    assert stream.typed().text == "To:b: one\ntwo"
+
+
 def test_a_line_outlasts_the_pauses_of_fish_4():
     stream = Stream(1000)
     for chunk in (FISH_4_PROMPT, b"To:b", FISH_4_PAUSE, b": pasted", FISH_4_PAUSE):
