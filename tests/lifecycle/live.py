@@ -69,12 +69,12 @@ def ticks_and_wakeups(pid):
 
 
 def wait_until_idle(world, pids, seconds=0.7):
-    """Wait for a stretch of time in which none of these processes runs at all."""
+    """Wait for a stretch of time in which none of these processes runs, or waits for a processor or the disk."""
 
     def is_idle():
         before = list(map(ticks_and_wakeups, pids))
         time.sleep(seconds)
-        return before == list(map(ticks_and_wakeups, pids))
+        return before == list(map(ticks_and_wakeups, pids)) and not any(_stat(pid)[0] in "RD" for pid in pids)
 
     world.until(is_idle)
 

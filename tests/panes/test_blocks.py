@@ -80,6 +80,7 @@ def test_a_block_printed_just_before_a_pager_is_sent(world, shell, end):
         world.wait_held(sent := world.send("mail", sender="b", to="a"), "less")  # so the watcher has seen the pager
         world.keys("a", "q")
         world.wait_state(sent, "injected")
+        world.until(lambda: world.status("a")["occupant"] != "less")  # until then, output counts as the pager's
         wait_prompt(world)
     assert [body for origin, body in finish(world) if origin == "worker"] == ["less", "less -X"]
 
