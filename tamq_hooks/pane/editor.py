@@ -18,14 +18,15 @@ _ALL_PATIENCE = 5  # and for all steps, well within what scripts/enter.py waits
 class Editor:
     def __init__(self, pane: WatchedPane) -> None:
         self.pane = pane
-        self._end = 0.0
+        self._began = 0.0
+        self._was_silent = False  # after this Enter, a remote zsh drew nothing for longer than an echo takes
         self._deaf_since: float | None = None  # the last output, when the editor last ignored a key
         self._cut_at = ""  # where the cursor was when a paste was opened again
         self.timed_out = False  # in the last wait
 
     @property
     def has_time(self) -> bool:
-        return time.monotonic() < self._end
+        return time.monotonic() < self._began + _ALL_PATIENCE
 
     @property
     def is_deaf(self) -> bool:
@@ -42,7 +43,7 @@ class Editor:
 
     def begin(self, occupant: Occupant) -> None:
         """Let the occupant work through what was typed. Some take seconds over a long paste."""
-        self._end = time.monotonic() + _ALL_PATIENCE
+        self._began, self._was_silent = time.monotonic(), False
         self.settle(occupant, quiet=0.01)
         pane = self.pane
         while self.timed_out and pane.stream.editing.active and self.has_time:
@@ -59,7 +60,7 @@ class Editor:
             if self._may_cut_paste and quiet >= _KEYTIMEOUT:
                 quiet += _KEYTIMEOUT  # a wait that may cut a paste must last until that shows
         will_read = occupant.kind is Kind.SHELL or pane.stream.editing.active or pane.tty.modes().is_line_editor
-        end = min(time.monotonic() + (_PATIENCE if will_read else 0.1), self._end)
+        end = min(time.monotonic() + (_PATIENCE if will_read else 0.1), self._began + _ALL_PATIENCE)
         while not done():
             if time.monotonic() > end:
                 self.timed_out = True
@@ -80,6 +81,8 @@ class Editor:
         def is_decided() -> bool:
             return bool(stream.typed()) or not stream.editing.may_become_address(stream.edited_line())
 
+        if self._may_cut_paste and not occupant.is_local_shell and not is_decided():
+            self._was_silent = self.pane.last_output < self._began and not self.pane.pump(_KEYTIMEOUT - 0.1)
         if not (self.timed_out or self.is_deaf or self.settle(occupant, is_decided)):
             self.note_deafness()
 
@@ -91,7 +94,7 @@ class Editor:
             self.pane.wait(lambda: control.cursor() != cursor_at_enter, _PATIENCE, every=_QUIET)
             self.settle(occupant, quiet=0.01)
         shows_paste = self._may_cut_paste and stream.editing.highlights_paste(stream.drawing())
-        return (goes_on or shows_paste) and control.cursor() != cursor_at_enter
+        return (goes_on or shows_paste or self._was_silent) and control.cursor() != cursor_at_enter
 
     def has_cut_paste_since(self, drawn: int) -> bool:
         """The same, for a cut after the drawing had so many bytes."""

@@ -12,7 +12,7 @@ PLACES = {
     "usual": ("", None),
     "magic": (MAGIC, None),
     "impatient": ("KEYTIMEOUT=1", None),
-    "remote": ("", program("slow_link", 0.05, 0)),
+    "remote": ("zle_highlight=(paste:none)", program("slow_link", 0.05, 0)),
 }
 
 
