@@ -42,6 +42,14 @@ def test_many_lines_to_a_program_that_prints_them_back(world, command, calls, is
     assert finish(world) == [("operator", body) for body in BODIES]
 
 
+def test_a_line_fed_in_two_calls_is_sent_once(world, shell):
+    world.keys("a", "-l", "To:b: fed")
+    world.keys("a", "Enter")
+    world.wait_messages(1)
+    wait_prompt(world)
+    assert finish(world) == [("operator", "fed")]
+
+
 def test_a_line_fed_in_pieces_and_edited_is_sent_as_it_stands(world, shell):
     for keys in (["To:b: on"], ["e twX", "BSpace"], ["o"], ["Enter"]):
         world.keys("a", *keys)
