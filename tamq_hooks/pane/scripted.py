@@ -73,8 +73,6 @@ class Scripted:
 
     def _server_has_forked(self) -> bool:
         """Spares each block a call to tmux, which would take longer than the rest of its journey."""
-        if not process.HAS_PROC:
-            return True
         known, self._server_children = self._server_children, set(process.children(self.pane.control.info.server))
         return bool(self._server_children - known)
 

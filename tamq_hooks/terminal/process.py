@@ -1,17 +1,19 @@
-"""Looks at the processes in a pane: through /proc on Linux, through ps and lsof elsewhere."""
+"""Looks at the processes in a pane, and starts none to do so.
+
+What every message needs comes straight from the kernel, through procfs.py or darwin.py: psutil knows no
+foreground process group, and reads every process on the machine to find the children of one. The rest comes
+from psutil, which is imported late because it costs a watcher 13 ms and 1 MiB.
+"""
 
 import os
-import re
 import time
-from contextlib import suppress
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
-from tamq_hooks.terminal.spawn import output_of
+if TYPE_CHECKING:
+    import psutil
 
-HAS_PROC = os.path.exists(f"/proc/self/task/{os.getpid()}/children")
-
-# Where the kernel parks a process that is waiting for something other than its terminal.
-_NOT_READING = re.compile(r"nanosleep|^do_wait|pipe_(read|wait)|sigsuspend|sigtimedwait|pause|signal_stop")
+_Fact = TypeVar("_Fact")
 
 
 class Process(NamedTuple):
@@ -27,100 +29,82 @@ class Process(NamedTuple):
         return os.path.basename(self.argv[0]).lstrip("-") if self.argv else ""
 
 
+class Kernel(Protocol):
+    def describe(self, pid: int) -> tuple[int, int, int, bool, tuple[str, ...]] | None:
+        """The fields of `Process` after the id, or None if the process has ended."""
+
+    def children(self, pid: int) -> list[int]: ...
+
+    def started(self, pid: int) -> float | None: ...
+
+    def may_be_reading(self, pid: int) -> bool: ...
+
+
+def _this_kernel() -> Kernel:
+    if os.uname().sysname == "Darwin":
+        from tamq_hooks.terminal.darwin import Darwin
+
+        return Darwin()
+    from tamq_hooks.terminal import procfs
+
+    return procfs
+
+
+_kernel = _this_kernel()
+
+
 def family(root: int) -> tuple[Process, ...]:
     """A process and its descendants, parents first. Empty if it has ended."""
-    table = None if HAS_PROC else _ps_table()
     found: list[Process] = []
     waiting = [root]
     for pid in waiting:
-        process = _from_proc(pid) if table is None else table.get(pid)
-        if process:
-            found.append(process)
-            waiting += children(pid) if table is None else [p.pid for p in table.values() if p.parent == pid]
+        if fields := _kernel.describe(pid):
+            found.append(Process(pid, *fields))
+            waiting += children(pid)
     return tuple(found)
 
 
 def everyone() -> list[Process]:
-    """Every process on the machine. Slow: keep it off hot paths."""
-    if not HAS_PROC:
-        return list(_ps_table().values())
-    return [process for name in os.listdir("/proc") if name.isdigit() and (process := _from_proc(int(name)))]
+    """Every process on the machine. This is too slow for a path that every message takes."""
+    import psutil
+
+    return [Process(pid, *fields) for pid in psutil.pids() if (fields := _kernel.describe(pid))]
 
 
 def children(pid: int) -> list[int]:
-    """Linux only."""
-    return [int(child) for child in _read(pid, f"task/{pid}/children").split()]
+    return _kernel.children(pid)
 
 
 def may_be_reading(pid: int) -> bool:
     """False only if the process is known to be waiting for something other than input."""
-    with suppress(OSError):
-        if len(os.listdir(f"/proc/{pid}/task")) == 1:
-            return not _NOT_READING.search(_read(pid, "wchan"))
-    return True
+    return _kernel.may_be_reading(pid)
 
 
 def started(pid: int) -> float:
-    """When the process began, in seconds since the epoch. Now, if it has ended."""
-    if not HAS_PROC:
-        elapsed = reversed(re.findall(r"\d+", output_of(["ps", "-o", "etime=", "-p", str(pid)])))
-        return time.time() - sum(int(n) * unit for n, unit in zip(elapsed, (1, 60, 3600, 86400), strict=False))
-    fields = _read(pid, "stat").rpartition(")")[2].split()
-    age = time.clock_gettime(time.CLOCK_BOOTTIME) - int(fields[19]) / os.sysconf("SC_CLK_TCK") if fields else 0
-    return time.time() - age
+    """When the process began, in seconds since the epoch and to 10 ms. Now, if it has ended."""
+    return _kernel.started(pid) or time.time()
 
 
 def folder(pid: int) -> str:
     """The working folder, or "" if the process has ended."""
-    if not HAS_PROC:
-        return next(iter(_lsof(pid, "-a", "-d", "cwd")), "")
-    with suppress(OSError):
-        return os.readlink(f"/proc/{pid}/cwd")
-    return ""
+    return _ask(pid, lambda process: process.cwd()) or ""
 
 
 def environment(pid: int) -> dict[str, str]:
     """The variables that the process started with."""
-    if HAS_PROC:
-        entries = _read(pid, "environ").split("\0")
-    else:
-        entries = re.split(r" (?=\w+=)", output_of(["ps", "eww", "-o", "command=", "-p", str(pid)]).strip())[1:]
-    return {name: value for name, _, value in (entry.partition("=") for entry in entries) if name}
+    return _ask(pid, lambda process: process.environ()) or {}
 
 
 def open_files(pid: int) -> list[str]:
-    if not HAS_PROC:
-        return _lsof(pid)
-    paths = []
-    with suppress(OSError):
-        for fd in os.listdir(f"/proc/{pid}/fd"):
-            with suppress(OSError):
-                paths.append(os.readlink(f"/proc/{pid}/fd/{fd}"))
-    return paths
+    """The paths of the regular files that the process has open."""
+    return [file.path for file in _ask(pid, lambda process: process.open_files()) or ()]
 
 
-def _read(pid: int, name: str) -> str:
-    with suppress(OSError), open(f"/proc/{pid}/{name}", "rb", buffering=0) as file:
-        return os.fsdecode(file.read())
-    return ""
+def _ask(pid: int, question: Callable[["psutil.Process"], _Fact]) -> _Fact | None:
+    """The answer is None for a process that has ended or is another user's. Neither is a fault."""
+    import psutil
 
-
-def _from_proc(pid: int) -> Process | None:
-    fields = _read(pid, "stat").rpartition(")")[2].split(None, 6)
-    if not fields or fields[0] == "Z":
+    try:
+        return question(psutil.Process(pid))
+    except psutil.Error:
         return None
-    argv = tuple(_read(pid, "cmdline").rstrip("\0").split("\0"))
-    return Process(pid, int(fields[1]), int(fields[2]), int(fields[5]), fields[0] == "S", argv)
-
-
-def _ps_table() -> dict[int, Process]:
-    listing = output_of(["ps", "-Aww", *(f"-o{key}=" for key in ("pid", "ppid", "pgid", "tpgid", "stat", "args"))])
-    return {
-        int(pid): Process(int(pid), int(parent), int(group), int(front), state[0] in "SI", tuple(argv))
-        for pid, parent, group, front, state, *argv in map(str.split, listing.splitlines())
-        if state[0] != "Z"
-    }
-
-
-def _lsof(pid: int, *options: str) -> list[str]:
-    return re.findall(r"(?m)^n(/.*)$", output_of(["lsof", "-Fn", "-p", str(pid), *options]))

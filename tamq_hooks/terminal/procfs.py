@@ -1,0 +1,51 @@
+"""Facts about processes on Linux, read from /proc. See `process.Kernel`."""
+
+import os
+import re
+import time
+from contextlib import suppress
+
+_LISTS_CHILDREN = os.path.exists(f"/proc/self/task/{os.getpid()}/children")  # A kernel can be built without this.
+# The kernel parks a process in these functions when it waits for something other than its terminal.
+_NOT_READING = re.compile(r"nanosleep|^do_wait|pipe_(read|wait)|sigsuspend|sigtimedwait|pause|signal_stop")
+
+
+def describe(pid: int) -> tuple[int, int, int, bool, tuple[str, ...]] | None:
+    fields = _stat(pid)
+    if not fields or fields[0] == "Z":
+        return None
+    argv = tuple(_read(pid, "cmdline").rstrip("\0").split("\0"))
+    return int(fields[1]), int(fields[2]), int(fields[5]), fields[0] == "S", argv
+
+
+def children(pid: int) -> list[int]:
+    if _LISTS_CHILDREN:
+        return [int(child) for child in _read(pid, f"task/{pid}/children").split()]
+    pids = map(int, filter(str.isdigit, os.listdir("/proc")))
+    return [other for other in pids if _stat(other)[1:2] == [str(pid)]]
+
+
+def started(pid: int) -> float | None:
+    """psutil adds the boot time in whole seconds, so it can be a second early, and an agent's past would count."""
+    if not (fields := _stat(pid)):
+        return None
+    return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + int(fields[19]) / os.sysconf("SC_CLK_TCK")
+
+
+def may_be_reading(pid: int) -> bool:
+    with suppress(OSError):  # The process has ended.
+        if len(os.listdir(f"/proc/{pid}/task")) == 1:
+            return not _NOT_READING.search(_read(pid, "wchan"))
+    return True
+
+
+def _stat(pid: int) -> list[str]:
+    """The fields after the command's name, which may itself hold spaces and brackets."""
+    return _read(pid, "stat").rpartition(")")[2].split(None, 20)
+
+
+def _read(pid: int, name: str) -> str:
+    """The text is empty if the process has ended."""
+    with suppress(OSError), open(f"/proc/{pid}/{name}", "rb", buffering=0) as file:
+        return os.fsdecode(file.read())
+    return ""
