@@ -9,6 +9,10 @@ has() {
 
 missing=
 for wanted; do
+    # Homebrew has another name for TPM than Debian.
+    if [ "$wanted" = tmux-plugin-manager ] && has brew && ! has apt-get; then
+        wanted=tpm
+    fi
     name=${wanted%%=*}
     # A shell's or tmux's plugin is a folder, not a command.
     has "$name" || [ -d "/usr/share/$name" ] || [ -d "${HOMEBREW_PREFIX:-/usr/local}/share/$name" ] ||

@@ -4,6 +4,7 @@ import os
 import re
 
 from tamq_hooks.errors import TamqError
+from tamq_hooks.store import files
 
 BEGIN = "<!-- tamq guide: begin -->"
 END = "<!-- tamq guide: end -->"
@@ -53,7 +54,7 @@ def _overwrite(fd: int, size: int, content: bytes) -> None:
         raise
     _write_at(fd, 0, content[:size])
     os.ftruncate(fd, len(content))
-    os.fsync(fd)
+    files.sync_fd(fd)
 
 
 def _write_at(fd: int, offset: int, data: bytes) -> None:

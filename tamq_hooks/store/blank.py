@@ -32,7 +32,7 @@ class Blank:
             return False
         with suppress(OSError), file:
             if file.write(data) == len(data):
-                os.fsync(file.fileno())
+                files.sync_fd(file.fileno())
                 os.rename(file.name, target)
                 return True
         _discard(file.name)

@@ -1,5 +1,6 @@
 """Small file operations that the store builds on. Everything made here is owner-only."""
 
+import errno
 import fcntl
 import os
 from collections.abc import Iterator
@@ -28,14 +29,14 @@ def write(path: str, data: bytes) -> None:
 
 def replace(path: str, data: bytes, durable: bool = False) -> None:
     """Readers see the old content or the new, never a mix."""
-    draft = f"{path}.{os.urandom(4).hex()}.tmp"
+    temporary = f"{path}.{os.urandom(4).hex()}.tmp"
     try:
-        write(draft, data)
+        write(temporary, data)
         if durable:
-            sync(draft)
-        os.replace(draft, path)
+            sync(temporary)
+        os.replace(temporary, path)
     except BaseException:
-        remove(draft)
+        remove(temporary)
         raise
     if durable:
         sync(os.path.dirname(path))
@@ -63,9 +64,22 @@ def sync(path: str) -> None:
     """Make a file, or a folder's entries, durable."""
     fd = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(fd)
+        sync_fd(fd)
     finally:
         os.close(fd)
+
+
+def sync_fd(fd: int) -> None:
+    """On macOS, fsync leaves the data in the drive's cache, and only F_FULLFSYNC outlives a power cut."""
+    if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
+        try:
+            fcntl.fcntl(fd, full_sync)
+            return
+        except OSError as error:
+            # Some file systems, such as network ones, do not have it. Any other error means that data may be lost.
+            if error.errno not in (errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL, errno.ENOTTY):
+                raise
+    os.fsync(fd)
 
 
 def version(path: str) -> tuple[int, int, int]:

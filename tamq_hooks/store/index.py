@@ -110,6 +110,7 @@ class Index:
                 self._path, timeout=_PATIENCE, isolation_level=None, check_same_thread=False
             )
             db.execute("PRAGMA synchronous = NORMAL")
+            db.execute("PRAGMA fullfsync = ON")
             if not db.execute("PRAGMA user_version").fetchone()[0]:
                 db.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {_SCHEMA} PRAGMA user_version = 1; COMMIT")
         return db

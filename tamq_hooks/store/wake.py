@@ -1,19 +1,23 @@
 """Wake-ups, over FIFOs. They only say "look again", so losing one loses no message."""
 
+import errno
 import os
 import select
 from contextlib import suppress
 
-from tamq_hooks.store import files
+from tamq_hooks.store import error_log, files
 
 
 def poke(path: str, line: bytes = b"\n") -> bool:
     """Write to a FIFO without ever blocking. Returns whether anyone has it open for reading."""
     try:
         fd = os.open(path, os.O_WRONLY | os.O_NONBLOCK)
-    except OSError:
+    except OSError as error:
+        if error.errno not in (errno.ENXIO, errno.ENOENT):  # These two only say that nobody is listening.
+            error_log.record("waking a listener", error)
         return False
-    with suppress(OSError):  # if it is full, its reader has wake-ups enough
+    # The reader of a full FIFO has wake-ups enough, and one that has just left needs none.
+    with error_log.logged("waking a listener", OSError), suppress(BlockingIOError, BrokenPipeError):
         os.write(fd, line)
     os.close(fd)
     return True
@@ -22,7 +26,7 @@ def poke(path: str, line: bytes = b"\n") -> bool:
 def listen(path: str) -> int:
     with suppress(FileExistsError):
         os.mkfifo(path, 0o600)
-    return os.open(path, os.O_RDWR | os.O_NONBLOCK)  # as its own writer, it never sees end of file
+    return os.open(path, os.O_RDWR | os.O_NONBLOCK)  # As its own writer, the reader never sees end of file.
 
 
 def drain(fd: int) -> bytes:
