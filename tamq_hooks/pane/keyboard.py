@@ -103,7 +103,7 @@ class Keyboard:
             pane.control.paste(modes.erase_line, in_modes=True)
             return True
         pane.stream.expect_echo(text)
-        pane.control.paste(modes.end_of_file, in_modes=True)
+        line_buffer.hand_over_draft(pane, modes, text)
         pane.pause(0.01)
         was_read, has_ended = line_buffer.was_read(pane, 0.2), pane.occupant().pid != occupant.pid
         if has_ended:  # so the shell may have the line

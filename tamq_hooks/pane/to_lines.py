@@ -1,11 +1,9 @@
 """Gives a message to a program that reads lines.
 
 If such a program ends without reading its input, the shell reads it instead. So the text is handed
-over in pieces with the end-of-file key, which submits nothing, and Enter follows only once the
+over in pieces that have no newline and so submit nothing, and Enter follows only once the
 program has read them all and is still there. The first piece is a mere `From:`.
 """
-
-import os
 
 from tamq_hooks.pane import line_buffer
 from tamq_hooks.pane.claim import Claim
@@ -16,10 +14,10 @@ from tamq_hooks.protocol.envelope import envelope, pointer
 from tamq_hooks.protocol.message import Mode
 from tamq_hooks.protocol.text import line_text
 from tamq_hooks.terminal import process
-from tamq_hooks.terminal.tty import Modes
+from tamq_hooks.terminal.tty import INPUT_LIMIT, Modes
 
 _LEAD = b"From:"
-_LONGEST_LINE = 4000 if os.uname().sysname == "Linux" else line_buffer.LONGEST_PIECE
+_LONGEST_LINE = INPUT_LIMIT - 95  # The operator may want to add a few words.
 _NOT_READING = "is not reading its input"
 
 
@@ -29,7 +27,7 @@ def deliver(pane: WatchedPane, occupant: Occupant, modes: Modes, claim: Claim) -
         _check_ready(pane, occupant, modes)
     text = _joined(envelope(claim.message, claim.policy))
     if claim.mode is Mode.PUSHY and not placed:
-        # It stays in the kernel's line, where the operator can still edit or erase it.
+        # The text stays in the kernel's line, where the operator can still edit or erase it.
         fitting = text if len(text) <= _LONGEST_LINE else _joined(envelope(pointer(claim.message), claim.policy))
         claim.take()
         _note_placed(pane, occupant.pid)
@@ -55,7 +53,7 @@ def _joined(lines: list[str]) -> bytes:
 
 
 def _step(claim: Claim, occupant: Occupant, pieces: int) -> str:
-    # Any message can go on from a lead, so that one names none.
+    # Every message starts with `From:`, so the step after that piece carries no message id.
     return f"{claim.token if pieces > 1 else 'lead'}:{occupant.pid}:{pieces}"
 
 
@@ -68,7 +66,7 @@ def _pieces_placed(pane: WatchedPane, occupant: Occupant, claim: Claim) -> int:
 
 def _check_ready(pane: WatchedPane, occupant: Occupant, modes: Modes) -> None:
     name, stream = occupant.name, pane.stream
-    # One that has just been given a line is usually about to read the next.
+    # A program that has just been given a line is usually about to read the next.
     pane.wait(lambda: pane.occupant().is_asleep and not pane.tty.unread(), 0.02)
     if not modes.echoes:
         raise Held(f"{name} is asking for a password or other hidden input", poll=True)
@@ -98,7 +96,7 @@ def _hand_over(pane: WatchedPane, occupant: Occupant, modes: Modes, claim: Claim
     line_buffer.add(pane, piece, modes.end_of_file, _step(claim, occupant, number + 1), first=not number)
     echoed_at = pane.last_output
     was_read = line_buffer.was_read(pane, 2 if number else 0.15)
-    if was_read:  # a program that wanted only this much is on its way out, and must be gone before we look
+    if was_read:  # A program that wanted only this much is on its way out, and must be gone before the look.
         pane.wait(lambda: (now := pane.occupant()).pid != occupant.pid or now.is_asleep, 0.25)
     if pane.occupant().pid != occupant.pid:
         if claim.is_taken:

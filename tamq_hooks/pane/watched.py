@@ -16,7 +16,7 @@ from tamq_hooks.terminal import process, unbroken
 from tamq_hooks.terminal.journal import Journal
 from tamq_hooks.terminal.pane import PaneControl
 from tamq_hooks.terminal.tmux import TmuxError
-from tamq_hooks.terminal.tty import Tty
+from tamq_hooks.terminal.tty import WRITE_LIMIT, Tty
 
 PIPE = 0  # pipe-pane gives the pane's output on standard input
 
@@ -124,7 +124,7 @@ class WatchedPane:
         is_empty = marks.written in marks.came_back and time.monotonic() - self.last_output > 0.05
         marked = marks.around(data)
         # Half a write would show mail twice, and would hide the output after it from the stream.
-        if not data or (is_empty and len(marked) <= unbroken.ONE_STEP):
+        if not data or (is_empty and len(marked) <= WRITE_LIMIT):
             self.tty.write(marked)
         else:
             unbroken.in_child(lambda: self.tty.write(marked))

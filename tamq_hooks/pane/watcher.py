@@ -31,10 +31,10 @@ from tamq_hooks.terminal import process
 from tamq_hooks.terminal.journal import Journal
 from tamq_hooks.terminal.pane import GONE, Blocked, PaneControl
 from tamq_hooks.terminal.tmux import TmuxError
+from tamq_hooks.terminal.tty import PIPE_IS_FULL
 
 _AFTERGLOW = 4  # seconds after the last output during which things may still follow from it
 _SLOWEST_POLL = 2
-_PIPE_IS_FULL = 48_000  # bytes in one read. tmux stops writing a little above this, and keeps the rest in its memory
 _TROUBLE = (OSError, TmuxError, Blocked)  # of the disk or the pane; it may pass, so the watcher goes on
 
 
@@ -157,7 +157,7 @@ class Watcher:
         pane = self.pane
         if self.requests.fd in ready:
             self.requests.receive()
-        is_flood = PIPE in ready and 2000 < pane.pump() < _PIPE_IS_FULL
+        is_flood = PIPE in ready and 2000 < pane.pump() < PIPE_IS_FULL
         if is_flood and not self.requests.waiting and not pane.stream.collector.lines:
             # In a flood, fewer and larger reads leave the processor to tmux. A poke ends the pause.
             select.select([self.requests.fd], [], [], 0.002)

@@ -4,8 +4,6 @@ import errno
 import os
 from collections.abc import Callable
 
-ONE_STEP = 2048  # Linux looks for signals between pieces of this size, and whenever a terminal is full
-
 
 def in_child(write: Callable[[], object]) -> None:
     """The child inherits the watcher's paste lock, so the next watcher waits for it too."""
