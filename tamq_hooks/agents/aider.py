@@ -7,13 +7,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import BinaryIO
 
-from tamq_hooks.agents.base import Agent, Composer, Kind, Record, Showing
+from tamq_hooks.agents.base import Agent, Composer, ComposerState, Kind, Record
 from tamq_hooks.agents.common import drafts, files, launch
+from tamq_hooks.store.error_log import logged
 from tamq_hooks.terminal import process as processes
 from tamq_hooks.terminal.screen import Screen
 
 _STARTED = "# aider chat started at "
-_OWN_END = "  \n"  # how aider ends what it writes itself; a reply ends in an empty line
+_OWN_END = "  \n"  # aider ends its own lines so. A reply ends in an empty line.
 _USAGE = re.compile(r"> Tokens: [\d.,]+k? sent")
 _REASONING = re.compile(r"(?s)\A.*</(think|thinking|reasoning|thinking-content-\w+)>\s*")
 _PROMPT = re.compile(r"([a-z-]*(?: multi)?)>(?: |$)")
@@ -36,8 +37,8 @@ class Aider(Agent):
     def prepare(self) -> None:
         self.history = History(self._setting("chat-history-file", ".aider.chat.history.md"), self.since)
         self.typed_log = self._setting("input-history-file", ".aider.input.history")
-        self.block: list[str] = []  # the lines of the prompt, notice or reply that is being read
-        self.inside = ""  # which of those it is
+        self.block: list[str] = []  # These lines are of the prompt, notice or reply that is being read.
+        self.inside = ""  # This names which of the three it is.
         self.rivals: list[int] | None = None
         self.headings = 0 if self.since - processes.started(self.process.pid) < 2 else 1
 
@@ -49,9 +50,8 @@ class Aider(Agent):
         variable = "AIDER_" + name.upper().replace("-", "_")
         value = launch.option(self.arguments, f"--{name}") or processes.environment(self.process.pid).get(variable)
         for folder in (self.folder, root, self.home("HOME", "")):
-            with suppress(OSError), open(os.path.join(folder, ".aider.conf.yml"), errors="replace") as file:
-                value = value or next(iter(re.findall(rf"""(?m)^{name}: *["']?([^"'#\n]*)""", file.read())), "")
-        return os.path.realpath(os.path.join(self.folder, value.strip()) if value else os.path.join(root, default))
+            value = value or _settings_in(os.path.join(folder, ".aider.conf.yml")).get(name)
+        return os.path.realpath(os.path.join(self.folder, str(value)) if value else os.path.join(root, default))
 
     def records(self, look: Callable[[], Screen]) -> list[Record]:
         lines = [line.decode(errors="replace") for line in self.history.lines()]
@@ -59,7 +59,7 @@ class Aider(Agent):
         # Another aider may have come and gone while this pane was quiet.
         shared = bool(self.rivals) or (headings > 0 and self.headings + headings > 1)
         self.headings += headings
-        if headings or self.rivals is None:  # every aider writes a heading as it starts
+        if headings or self.rivals is None:  # Every aider writes a heading as it starts.
             others = (Aider(other, self.since) for other in launch.others(self.process))
             self.rivals = [other.process.pid for other in others if other.history.path == self.history.path]
         elif self.rivals:
@@ -84,10 +84,10 @@ class Aider(Agent):
             elif not (line.startswith("> Retrying in ") or (is_prompt and self.block[-2:] == ["\n", "\n"])):
                 self.block.append(line)
                 return found
-            self.block, self.inside = [], ""  # a reply with no token count after it was cut off
+            self.block, self.inside = [], ""  # A reply with no token count after it was cut off.
         if self.inside == "notice" or line.startswith(">"):
             starts_reply = self.inside == "" and self.block == ["\n"] and not line.endswith(_OWN_END)
-            if not starts_reply:  # only the first line of a notice is marked
+            if not starts_reply:  # Only the first line of a notice is marked.
                 self.block, self.inside = [], "" if line.endswith(_OWN_END) else "notice"
                 return found
         if is_prompt:
@@ -108,8 +108,8 @@ class Aider(Agent):
         entry = "".join(f"+{line.rstrip()}\n" for line in lines)
         with suppress(FileNotFoundError), open(self.typed_log, "rb") as file:
             file.seek(max(file.seek(0, os.SEEK_END) - len(entry.encode()) - (1 << 17), 0))
-            logged = "".join(f"{line.rstrip()}\n" for line in file.read().decode(errors="replace").split("\n"))
-            if f"\n{entry}" in logged and not lines[0].startswith(("/", "!")):
+            typed = "".join(f"{line.rstrip()}\n" for line in file.read().decode(errors="replace").split("\n"))
+            if f"\n{entry}" in typed and not lines[0].startswith(("/", "!")):
                 return [Record(Kind.PROMPT, "\n".join(lines))]
         return []
 
@@ -117,25 +117,38 @@ class Aider(Agent):
         rows = screen.rows()
         row = rows[screen.cursor_y]
         if not screen.cursor_visible or not row:
-            return Composer(Showing.BUSY)
+            return Composer(ComposerState.BUSY)
         prompt = _PROMPT.match(row)
         if not prompt:
             asks = re.search(r"\[(Yes|No)\]:", "".join(rows[max(screen.cursor_y - 1, 0) : screen.cursor_y + 1]))
-            return Composer(Showing.DIALOG if asks else Showing.UNKNOWN)
+            return Composer(ComposerState.DIALOG if asks else ComposerState.UNKNOWN)
         if "multi" in prompt[1]:
-            return Composer(Showing.UNKNOWN)  # there Enter only starts a new line
+            return Composer(ComposerState.UNKNOWN)  # In multi-line mode Enter only starts a new line.
         # A program that it runs for `/run` can show the same prompt.
         if any(child.front_group != self.process.front_group for child in processes.family(self.process.pid)):
-            return Composer(Showing.BUSY)
-        mark, top, end = prompt[1] + ">", screen.cursor_y, screen.cursor_y + 1
-        while top and rows[top - 1].startswith(mark):  # every row of a draft repeats the prompt
+            return Composer(ComposerState.BUSY)
+        prefix, top, end = prompt[1] + ">", screen.cursor_y, screen.cursor_y + 1
+        while top and rows[top - 1].startswith(prefix):  # Every row of a draft repeats the prompt.
             top -= 1
-        while end < len(rows) and rows[end].startswith(mark):
+        while end < len(rows) and rows[end].startswith(prefix):
             end += 1
-        text = drafts.typed(screen, top, end, len(mark) + 1)
-        if text or end - top > 1 or screen.cursor_x != len(mark) + 1:
-            return Composer(Showing.DRAFT, text, scrolled=top == 0)
-        return Composer(Showing.EMPTY)
+        text = drafts.typed(screen, top, end, len(prefix) + 1)
+        if text or end - top > 1 or screen.cursor_x != len(prefix) + 1:
+            return Composer(ComposerState.DRAFT, text, scrolled=top == 0)
+        return Composer(ComposerState.EMPTY)
+
+
+def _settings_in(path: str) -> files.Json:
+    if not os.path.exists(path):
+        return {}
+    import yaml  # This import takes 20 ms, so a pane pays for it only if there is a file to read.
+
+    with logged("reading aider's settings", OSError, ValueError), open(path, "rb") as file:
+        try:
+            return dict(yaml.safe_load(file) or {})
+        except (yaml.YAMLError, ValueError, TypeError):  # The parser's own words could quote an API key.
+            raise ValueError(f"{path} is not a YAML mapping") from None
+    return {}
 
 
 AGENT = Aider

@@ -3,20 +3,23 @@
 import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from enum import Enum
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, TypeVar
 
-from tamq_hooks.agents.common.given import Given
-from tamq_hooks.agents.common.launch import program
+from tamq_hooks.agents.common import files, launch
+from tamq_hooks.agents.common.pending_prompts import PendingPrompts
 from tamq_hooks.terminal import process as processes
 from tamq_hooks.terminal.process import Process
 from tamq_hooks.terminal.screen import Screen, comparable
 
+_Raw = TypeVar("_Raw")
+_Parsed = TypeVar("_Parsed")
+
 
 class Kind(Enum):
-    PROMPT = "prompt"  # text that was submitted in the composer
-    REPLY = "reply"  # one whole text of the model's
+    PROMPT = "prompt"  # A prompt is text that was submitted in the composer.
+    REPLY = "reply"  # A reply is one whole text of the model's.
 
 
 class Record(NamedTuple):
@@ -24,7 +27,7 @@ class Record(NamedTuple):
     text: str
 
 
-class Showing(Enum):
+class ComposerState(Enum):
     """What an agent's screen shows. Each value is also the reason why a message waits."""
 
     EMPTY = "is idle"
@@ -35,34 +38,34 @@ class Showing(Enum):
 
 
 class Composer(NamedTuple):
-    showing: Showing
-    text: str = ""  # the visible part of a draft
-    scrolled: bool = False  # the draft is tall enough for its start to be out of sight
+    state: ComposerState
+    text: str = ""  # Only the visible part of a draft is here.
+    scrolled: bool = False  # The draft is tall enough for its start to be out of sight.
 
 
 class Agent:
     """One running agent. It is pickled with its watcher's state, so it keeps no file open."""
 
     name: ClassVar[str]
-    not_interactive: ClassVar[frozenset[str]] = frozenset()  # arguments that make it an ordinary program
+    not_interactive: ClassVar[frozenset[str]] = frozenset()  # These arguments make it an ordinary program.
     submit_key: ClassVar[bytes] = b"\r"
-    placeholder: ClassVar[str] = "(?!)"  # a pattern for what it draws in place of a long paste
-    mention: ClassVar[str] = "(?!)"  # a pattern for the places where a backslash keeps a file from being attached
-    settle = 0.05  # seconds from seeing a paste on screen to submitting it
+    placeholder: ClassVar[str] = "(?!)"  # This pattern matches what the agent draws in place of a long paste.
+    mention: ClassVar[str] = "(?!)"  # This pattern matches where a backslash keeps a file from being attached.
+    settle = 0.05  # TAMQ waits this many seconds from seeing a paste on screen to submitting it.
 
     def __init__(self, process: Process, since: float) -> None:
         self.process = process
-        self.since = since  # records older than this belong to the past, and send nothing
-        self.warning: str | None = None  # shown by `tamq status` while replies cannot be read
-        self.arguments = program(process)[1]
+        self.since = since  # Records older than this belong to the past, and send nothing.
+        self.warning: str | None = None  # `tamq status` shows this while replies cannot be read.
+        self.arguments = launch.program(process)[1]
         self.folder = processes.folder(process.pid)
-        self.given = Given()
-        self.operator_said: list[str] = []  # the `To:` lines among the prompts that began this turn, unspaced
+        self.pending = PendingPrompts()
+        self.operator_said: list[str] = []  # A reply that repeats these `To:` lines does not send them again.
         self.last_kind = Kind.REPLY
-        self.reply_due = 0.0  # until then a reply is expected at any moment, with no output to announce it
+        self.reply_due = 0.0  # Until then a reply is expected at any moment, with no output to announce it.
         self.replied = False
         self.prompts = 0
-        self.seen: list[Showing] = []  # how far the screen has gone through _A_TURN
+        self.states_seen: list[ComposerState] = []  # The screen has gone this far through _STATES_OF_A_TURN.
         self.looked = 0.0
         self.empty_since: float | None = None
         self.prepare()
@@ -70,8 +73,7 @@ class Agent:
     @classmethod
     def runs_as(cls, process: Process) -> bool:
         """Whether this process, which runs the agent's program, is its interactive form."""
-        arguments = {argument.partition("=")[0] for argument in program(process)[1]}
-        return not arguments & (cls.not_interactive | {"--help", "-h", "--version"})
+        return not launch.argument_names(process) & (cls.not_interactive | {"--help", "-h", "--version"})
 
     def prepare(self) -> None:
         """Notes where the transcript will be, while the process is there to ask."""
@@ -91,16 +93,26 @@ class Agent:
                 self.replied, self.warning = True, None
             elif not self.replied and not self.warning:
                 self._notice_silence(look, len(found))
-        except Exception as error:  # the formats are private: whatever surprises us must show in `status`
+        except Exception as error:  # The formats are private, so any error must show in `tamq status`.
             self.cannot_read(error)
             return []
         return found
 
     def empty_for(self, screen: Screen) -> float:
         """For how long its composer has been seen empty. Kept up only until its first prompt."""
-        is_empty = self.composer(screen).showing is Showing.EMPTY
+        is_empty = self.composer(screen).state is ComposerState.EMPTY
         self.empty_since = (self.empty_since or time.time()) if is_empty else None
         return time.time() - self.empty_since if self.empty_since else 0
+
+    def parse_each(self, records: Iterable[_Raw], parse: Callable[[_Raw], list[_Parsed]]) -> list[_Parsed]:
+        """One record in an unknown format gives a warning, and does not hide the records after it."""
+        found = []
+        for record in records:
+            try:
+                found += parse(record)
+            except files.READ_ERRORS as error:
+                self.cannot_read(error)
+        return found
 
     def cannot_read(self, error: Exception) -> None:
         cause = error if isinstance(error, OSError) else f"unexpected contents ({type(error).__name__})"
@@ -120,7 +132,7 @@ class Agent:
         end = len(pasted)
         for row in reversed(rows):
             start = pasted.rfind(row, 0, end)
-            if start < 0 or end - start - len(row) > _UNDRAWN:
+            if start < 0 or end - start - len(row) > _MOST_UNDRAWN:
                 return False
             end = start
         return True
@@ -141,13 +153,13 @@ class Agent:
         if not self.prompts and time.time() - self.looked > 0.3:
             self.looked = time.time()
             self.empty_for(screen := look())
-            if self.composer(screen).showing is _A_TURN[len(self.seen)]:
-                self.seen.append(_A_TURN[len(self.seen)])
-        if self.seen == _A_TURN or self.prompts > 2:
-            self.seen, self.prompts = [], 0
+            if self.composer(screen).state is _STATES_OF_A_TURN[len(self.states_seen)]:
+                self.states_seen.append(_STATES_OF_A_TURN[len(self.states_seen)])
+        if self.states_seen == _STATES_OF_A_TURN or self.prompts > 2:
+            self.states_seen, self.prompts = [], 0
             self.warning = f"{self.name} has been working, but no reply was found in its transcript"
 
 
-_UNDRAWN = 60  # characters
+_MOST_UNDRAWN = 60  # A row of a paste may lack this many characters at its end.
 # Start-up can look busy, and a transcript can be written a moment after the screen is.
-_A_TURN = [Showing.EMPTY, Showing.BUSY, Showing.EMPTY, Showing.EMPTY]
+_STATES_OF_A_TURN = [ComposerState.EMPTY, ComposerState.BUSY, ComposerState.EMPTY, ComposerState.EMPTY]

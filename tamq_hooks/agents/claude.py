@@ -6,7 +6,7 @@ import re
 import time
 from collections.abc import Callable
 
-from tamq_hooks.agents.base import Agent, Composer, Kind, Record, Showing
+from tamq_hooks.agents.base import Agent, Composer, ComposerState, Kind, Record
 from tamq_hooks.agents.common import drafts, files
 from tamq_hooks.terminal.screen import Screen
 
@@ -24,11 +24,11 @@ class Claude(Agent):
         self.root = self.home("CLAUDE_CONFIG_DIR", ".claude")
         self.session = ""
         self.was_busy = False
-        self.checked = self.since  # when `session` was last known to be the current one
+        self.checked = self.since  # `session` was last known to be the current one at this time.
         self.tail: files.Tail | None = None
-        self.taken: list[str] = []  # the ids of the latest records: a fork copies them
+        self.read_ids: list[str] = []  # A fork copies the latest records, which must not count twice.
 
-    def state(self) -> files.Json:
+    def _session_file(self) -> files.Json:
         folder = os.path.join(self.root, "sessions")
         state = files.load(os.path.join(folder, f"{self.process.pid}.json"))
         if job := state.get("parkedJobId"):
@@ -38,10 +38,10 @@ class Claude(Agent):
         return state
 
     def records(self, look: Callable[[], Screen]) -> list[Record]:
-        now, state = time.time(), self.state()
+        now, state = time.time(), self._session_file()
         found = self._follow()
         if self.was_busy and state.get("status") != "busy":
-            self.reply_due = now + 0.2  # it writes its transcript about 0.1 s after its screen
+            self.reply_due = now + 0.2  # Claude Code writes its transcript about 0.1 s after its screen.
         self.was_busy = state.get("status") == "busy"
         if "sessionId" in state:
             if state["sessionId"] != self.session:
@@ -62,43 +62,40 @@ class Claude(Agent):
         return next(filter(os.path.exists, paths), None)
 
     def _follow(self) -> list[Record]:
-        found = []
-        for line in self.tail.lines() if self.tail else ():
-            try:
-                record = json.loads(line)
-                said = _said(record)
-                if said and files.time_of(record) >= self.since and record["uuid"] not in self.taken:
-                    self.taken = [*self.taken[-31:], record["uuid"]]
-                    found += said
-            except files.SURPRISES as error:
-                self.cannot_read(error)
-        return found
+        return self.parse_each(self.tail.lines(), self._parse) if self.tail else []
+
+    def _parse(self, line: bytes) -> list[Record]:
+        said = _said(record := json.loads(line))
+        if not said or files.time_of(record) < self.since or record["uuid"] in self.read_ids:
+            return []
+        self.read_ids = [*self.read_ids[-31:], record["uuid"]]
+        return said
 
     def composer(self, screen: Screen) -> Composer:
         try:
-            state = self.state()
-        except files.SURPRISES:
+            state = self._session_file()
+        except files.READ_ERRORS:  # `records` meets the same error, and warns of it.
             state = {}
         rows = screen.rows()
         if state.get("status") == "waiting" or screen.title.endswith("claude agents"):
-            return Composer(Showing.DIALOG)
+            return Composer(ComposerState.DIALOG)
         top = drafts.row_above(rows, screen.cursor_y, r"[❯!](\s|$)|─+ ↑ \d+ more")
         scrolled = top is not None and rows[top].startswith("─")
         top = top and top + scrolled
         end = len(rows) if top is None else drafts.end_of_draft(rows, top, 2)
         if not top or end == len(rows) or not all(drafts.RULE.fullmatch(rows[row]) for row in (top - 1, end)):
             chosen = rows[screen.cursor_y].lstrip().startswith("❯")
-            return Composer(Showing.DIALOG if chosen else Showing.UNKNOWN)
+            return Composer(ComposerState.DIALOG if chosen else ComposerState.UNKNOWN)
         if "jobId" in state and f" {state.get('name')} " not in rows[top - 1]:
-            return Composer(Showing.UNKNOWN)  # the pane has been turned to some other background conversation
+            return Composer(ComposerState.UNKNOWN)  # The pane shows some other background conversation.
         if state.get("status") == "busy" or any("esc to interrupt" in row for row in rows[end:]):
-            return Composer(Showing.BUSY)
+            return Composer(ComposerState.BUSY)
         text = drafts.typed(screen, top, end, 2)
         if rows[top].startswith("!"):
-            return Composer(Showing.DRAFT, "!" + text)
+            return Composer(ComposerState.DRAFT, "!" + text)
         if text or (screen.cursor_x, screen.cursor_y, end) != (2, top, top + 1):
-            return Composer(Showing.DRAFT, text, scrolled)
-        return Composer(Showing.EMPTY)
+            return Composer(ComposerState.DRAFT, text, scrolled)
+        return Composer(ComposerState.EMPTY)
 
 
 def _said(record: files.Json) -> list[Record]:

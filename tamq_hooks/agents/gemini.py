@@ -5,12 +5,12 @@ import os
 import re
 import time
 
-from tamq_hooks.agents.base import Composer, Kind, Record, Showing
-from tamq_hooks.agents.common import drafts, files
+from tamq_hooks.agents.base import Composer, ComposerState, Kind, Record
+from tamq_hooks.agents.common import drafts, files, launch
 from tamq_hooks.agents.common.ownership import Entry, SharedFolderAgent
 from tamq_hooks.terminal.screen import Screen
 
-REPLAY = 0.3  # seconds within which a replayed prompt is followed by the reply that gives it away
+REPLAY_SECONDS = 0.3  # A replayed prompt is followed this soon by the reply that gives it away.
 _PLACEHOLDERS = ("  Type your message", "  Press 'Esc' for NORMAL mode")
 _CONTEXT = ("<session_context>", "<state_snapshot>", "<hook_context>", "System: ")
 
@@ -20,28 +20,29 @@ class Chat:
 
     def __init__(self, path: str, since: float) -> None:
         self.tail = files.Tail(path, since)
-        self.taken: list[str] = []  # a record is written again each time one of its tool calls moves on
-        self.prompts: list[Entry] = []  # not yet known to be new
-        self.replayed = 0.0  # when the replay that is under way wrote its latest reply
+        self.read_ids: list[str] = []  # A record is written again each time one of its tool calls moves on.
+        self.prompts: list[Entry] = []  # These prompts may yet prove to be replayed.
+        self.replayed = 0.0  # The replay that is under way wrote its latest reply at this time.
 
-    def take(self, record: files.Json) -> list[Entry]:
+    def take(self, line: bytes) -> list[Entry]:
+        record = json.loads(line)
         if "removeIds" in record.get("$patch", ()):
             self.replayed = 0.0
-        if record.get("type") not in ("user", "gemini") or not record["content"] or record["id"] in self.taken:
+        if record.get("type") not in ("user", "gemini") or not record["content"] or record["id"] in self.read_ids:
             return []
         when = files.time_of(record)
         if when < self.tail.since:
             return []
-        self.taken = [*self.taken[-31:], record["id"]]
-        self.tail.since = max(self.tail.since, when - 1)  # should the file be replaced by a copy
+        self.read_ids = [*self.read_ids[-31:], record["id"]]
+        self.tail.since = max(self.tail.since, when - 1)  # A copy may replace the file, and is read anew.
         if record["type"] == "user":
             text = next(iter(files.texts(record.get("displayContent") or record["content"])), "")
-            if text and not text.startswith(_CONTEXT) and when - self.replayed > REPLAY:
+            if text and not text.startswith(_CONTEXT) and when - self.replayed > REPLAY_SECONDS:
                 self.prompts.append(Entry(self.tail.path, when, Record(Kind.PROMPT, text)))
             return []
         if isinstance(record["content"], str):
             return [*self.release(float("inf")), Entry(self.tail.path, when, Record(Kind.REPLY, record["content"]))]
-        earlier = self.release(when - REPLAY)  # only a replay writes a reply as a list
+        earlier = self.release(when - REPLAY_SECONDS)  # Only a replay writes a reply as a list.
         self.prompts, self.replayed = [], when
         return earlier
 
@@ -55,8 +56,8 @@ class Gemini(SharedFolderAgent):
     name = "gemini"
     not_interactive = frozenset({"-p", "--prompt", "mcp", "extensions", "skills", "hooks", "--list-sessions", "--acp"})
     placeholder = r"\[Pasted Text: \d+ (lines|chars)( #\d+)?\]"
-    mention = r"(?<!\\)(?=@\S)"  # even in the middle of a word
-    settle = 0.06  # it takes an Enter within 40 ms of a paste, by its own busy clock, for a new line
+    mention = r"(?<!\\)(?=@\S)"  # Gemini attaches a file even in the middle of a word.
+    settle = 0.06  # Gemini takes an Enter within 40 ms of a paste, by its own busy clock, for a new line.
 
     def prepare(self) -> None:
         super().prepare()
@@ -73,12 +74,7 @@ class Gemini(SharedFolderAgent):
             self._scan(now)
         found = []
         for chat in self.chats.values():
-            for line in chat.tail.lines():
-                try:
-                    found += chat.take(json.loads(line))
-                except files.SURPRISES as error:
-                    self.cannot_read(error)
-            found += chat.release(now - REPLAY)
+            found += self.parse_each(chat.tail.lines(), chat.take) + chat.release(now - REPLAY_SECONDS)
         return found
 
     def _scan(self, now: float) -> None:
@@ -88,7 +84,7 @@ class Gemini(SharedFolderAgent):
             if not project:
                 return
             self.chats_folder = os.path.join(self.root, "tmp", project, "chats")
-        since = max(self.since, self.scanned - 1)  # a record is stamped before it is written
+        since = max(self.since, self.scanned - 1)  # A record is stamped before it is written.
         names = files.names(self.chats_folder)
         for name in names:
             path = f"{self.chats_folder}/{name}"
@@ -102,29 +98,29 @@ class Gemini(SharedFolderAgent):
     def composer(self, screen: Screen) -> Composer:
         rows = screen.rows()
         if "Action Required" in screen.title:
-            return Composer(Showing.DIALOG)
+            return Composer(ComposerState.DIALOG)
         # The prompt is `*` when every action is approved, and `!` in shell mode.
         top = drafts.row_above(rows, screen.cursor_y, r" [>*!]( |$)")
         above = range(top - 1, max(top - 6, -1), -1) if top else ()
         rule = next((row for row in above if drafts.RULE.fullmatch(rows[row])), None)
         if top is None or rule is None or screen.cursor_x < 3:
             boxed = any(row.lstrip().startswith("╰") for row in rows[max(screen.cursor_y - 3, 0) :])
-            return Composer(Showing.DIALOG if boxed else Showing.UNKNOWN)
+            return Composer(ComposerState.DIALOG if boxed else ComposerState.UNKNOWN)
         status = "\n".join(rows[max(rule - 2, 0) : top])
         if screen.title.startswith(("✦", "⏲")) or re.search(r"(?m)^ [⠀-⣿] ", status):
-            return Composer(Showing.BUSY)
+            return Composer(ComposerState.BUSY)
         end = next((y for y in range(screen.cursor_y + 1, len(rows)) if not rows[y].startswith("   ")), len(rows))
         text = drafts.typed(screen, top, end, 3)
         if rows[top].startswith(" !"):
-            return Composer(Showing.DRAFT, "!" + text)
+            return Composer(ComposerState.DRAFT, "!" + text)
         # The placeholder is grey rather than dim, so it is known by its words.
         if rows[top].startswith(_PLACEHOLDERS, 3) and (screen.cursor_x, screen.cursor_y) == (3, top):
-            return Composer(Showing.BUSY if self._resuming(rows[:rule]) else Showing.EMPTY)
-        return Composer(Showing.DRAFT, text, scrolled=end - top >= 10)
+            return Composer(ComposerState.BUSY if self._resuming(rows[:rule]) else ComposerState.EMPTY)
+        return Composer(ComposerState.DRAFT, text, scrolled=end - top >= 10)
 
     def _resuming(self, rows: list[str]) -> bool:
         """Its composer comes before the resumed history, and a prompt given then is left out of the conversation."""
-        if self.replied or not {"-r", "--resume"} & {argument.partition("=")[0] for argument in self.arguments}:
+        if self.replied or not {"-r", "--resume"} & launch.argument_names(self.process):
             return False
         self.first_drawn = self.first_drawn or time.time()
         return time.time() - self.first_drawn < 5 and not any(row.startswith("✦ ") for row in rows)

@@ -7,8 +7,7 @@ import sqlite3
 from contextlib import closing
 from urllib.parse import quote
 
-from tamq_hooks.agents.base import Composer, Kind, Record, Showing
-from tamq_hooks.agents.common import files
+from tamq_hooks.agents.base import Composer, ComposerState, Kind, Record
 from tamq_hooks.agents.common.ownership import Entry, SharedFolderAgent
 from tamq_hooks.terminal import process as processes
 from tamq_hooks.terminal.screen import Screen
@@ -44,9 +43,9 @@ class Opencode(SharedFolderAgent):
         project = self.arguments[0] if self.arguments else ""
         if os.path.isdir(os.path.join(self.folder, project)):
             self.folder = os.path.realpath(os.path.join(self.folder, project))
-        self.last: tuple[int, str] | None = None  # the rowid and id of the last event read
-        self.taken: list[str] = []
-        self.ended: list[tuple[str, str, Entry]] = []  # (part, message, text) that may yet prove to be cut off
+        self.last: tuple[int, str] | None = None  # These are the rowid and id of the last event read.
+        self.read_ids: list[str] = []
+        self.ended: list[tuple[str, str, Entry]] = []  # Each (part, message, text) may yet prove to be cut off.
 
     def entries(self) -> list[Entry]:
         if not os.path.exists(self.database):
@@ -59,17 +58,14 @@ class Opencode(SharedFolderAgent):
             except sqlite3.OperationalError:
                 if self.last:
                     raise
-                return []  # it is still making its tables; if they never come, the silence is noticed
+                return []  # opencode is still making its tables. If they never come, the silence is noticed.
 
     def _collect(self, database: sqlite3.Connection) -> None:
         newest = database.execute("SELECT rowid, id FROM event ORDER BY rowid DESC LIMIT 1").fetchone()
         if not newest or newest == self.last:
             return
-        for event, message in database.execute(_NEW_TEXTS, (self._resume(database), newest[0], self.folder)):
-            try:
-                self._note(json.loads(event), json.loads(message))
-            except files.SURPRISES as error:
-                self.cannot_read(error)
+        rows = database.execute(_NEW_TEXTS, (self._resume(database), newest[0], self.folder))
+        self.ended += self.parse_each(rows, self._parse)
         self.last = newest
 
     def _resume(self, database: sqlite3.Connection) -> int:
@@ -80,16 +76,17 @@ class Opencode(SharedFolderAgent):
         row = database.execute(past + " LIMIT 1", (_PART, int(self.since * 1000))).fetchone()
         return int(row[0]) if row else 0
 
-    def _note(self, event: files.Json, message: files.Json) -> None:
+    def _parse(self, row: tuple[str, str]) -> list[tuple[str, str, Entry]]:
+        event, message = map(json.loads, row)
         part, when = event["part"], event["time"] / 1000 + 0.001
         kind = Kind.PROMPT if message["role"] == "user" else Kind.REPLY
-        if part.get("synthetic") or message.get("summary") is True or part["id"] in self.taken or when < self.since:
-            return
-        if kind is Kind.PROMPT or part.get("time", {}).get("end"):
-            self.taken = [*self.taken[-31:], part["id"]]
-            self.since = max(self.since, when - 1)
-            entry = Entry(part["sessionID"], when, Record(kind, part["text"]))
-            self.ended.append((part["id"], part["messageID"], entry))
+        if part.get("synthetic") or message.get("summary") is True or part["id"] in self.read_ids or when < self.since:
+            return []
+        if kind is Kind.REPLY and not part.get("time", {}).get("end"):
+            return []
+        self.read_ids = [*self.read_ids[-31:], part["id"]]
+        self.since = max(self.since, when - 1)
+        return [(part["id"], part["messageID"], Entry(part["sessionID"], when, Record(kind, part["text"])))]
 
     def _release(self, database: sqlite3.Connection) -> list[Entry]:
         """An interrupted text ends like any other. It is whole once its message has gone on past it."""
@@ -114,26 +111,26 @@ class Opencode(SharedFolderAgent):
         frame = next(((y, found) for y in range(len(rows) - 1, 2, -1) if (found := re.match(" *╹▀*", rows[y]))), None)
         if not frame:
             asks = not screen.cursor_visible and any(row.lstrip().startswith("┃") for row in rows[-4:])
-            return Composer(Showing.DIALOG if asks else Showing.UNKNOWN)
+            return Composer(ComposerState.DIALOG if asks else ComposerState.UNKNOWN)
         bottom, bar = frame[0], frame[1][0].index("╹")
         top = bottom
         while top and rows[top - 1][: bar + 1].lstrip() == "┃":
             top -= 1
-        # Inside the bar: an empty row, the draft, an empty row, and the agent's and model's names.
+        # The bar holds an empty row, the draft, an empty row, and the agent's and model's names.
         if not (screen.cursor_visible and top < screen.cursor_y < bottom - 2):
-            return Composer(Showing.DIALOG)
+            return Composer(ComposerState.DIALOG)
         footer = "\n".join(rows[bottom + 1 :])
         if re.search(r"esc (again to )?interrupt|[⬝■]{4}", footer):
-            return Composer(Showing.BUSY)
+            return Composer(ComposerState.BUSY)
         edge = frame[1].end() if "▀" in frame[1][0] else screen.width
         text = "\n".join(row[bar + 3 : edge].rstrip() for row in rows[top + 1 : bottom - 2])
         if rows[bottom - 1][bar + 3 : edge].strip() == "Shell":
-            return Composer(Showing.DRAFT, "!" + text)
+            return Composer(ComposerState.DRAFT, "!" + text)
         at_start = (screen.cursor_x, screen.cursor_y) == (bar + 3, top + 1)
         if at_start and re.fullmatch(r'(Ask anything(…|\.\.\.)( "[^"]*"?)?)?', text):
-            # Until the model's name is there it is still starting, and drops what it is given.
-            return Composer(Showing.EMPTY if " · " in rows[bottom - 1] else Showing.UNKNOWN)
-        return Composer(Showing.DRAFT, text, scrolled=bottom - top - 3 >= 6)
+            # Until the model's name is there opencode is still starting, and drops what it is given.
+            return Composer(ComposerState.EMPTY if " · " in rows[bottom - 1] else ComposerState.UNKNOWN)
+        return Composer(ComposerState.DRAFT, text, scrolled=bottom - top - 3 >= 6)
 
 
 AGENT = Opencode

@@ -2,7 +2,7 @@
 
 import time
 
-from tamq_hooks.agents.base import Agent, Composer, Showing
+from tamq_hooks.agents.base import Agent, Composer, ComposerState
 from tamq_hooks.pane.occupant import Occupant
 from tamq_hooks.pane.paste import BACKSPACE, CLOSE, OPEN, PATIENCE, Paste
 from tamq_hooks.pane.transcript import Transcript
@@ -28,9 +28,9 @@ class AgentPaste(Paste):
 
     def check_ready(self) -> None:
         if self.transcript.is_mid_turn(self.reader):
-            raise Held(f"{self.reader.name} {Showing.BUSY.value}", retry_in=0.1)
+            raise Held(f"{self.reader.name} {ComposerState.BUSY.value}", retry_in=0.1)
         screen = self._open_screen()
-        self.transcript.last_seen[self.reader.composer(screen).showing] = time.monotonic()
+        self.transcript.last_seen[self.reader.composer(screen).state] = time.monotonic()
         self._check_empty(screen)
         if self.transcript.may_be_running_a_command():
             raise Held(f"{self.reader.name} had a draft in its composer a moment ago", poll=True)
@@ -49,25 +49,25 @@ class AgentPaste(Paste):
             raise Held(f"{agent.name} is starting", poll=True)
 
     def place(self) -> bool:
-        self.reader.given.add(self.token, self.about, self.text)
+        self.reader.pending.add(self.token, self.about, self.text)
         return super().place()
 
     def was_taken(self) -> bool:
-        return self.reader.given.last_taken == self.token
+        return self.reader.pending.last_taken == self.token
 
     def was_dropped(self) -> bool:
-        return not self.reader.given.was_shown and not self.reader.warning
+        return not self.reader.pending.was_shown and not self.reader.warning
 
     def has_left(self) -> bool:
-        given = self.reader.given
+        pending = self.reader.pending
         self.transcript.read()
         if self.was_taken():
             return True
-        if self._composer().showing is not Showing.EMPTY:
-            given.missed_since = None
+        if self._composer().state is not ComposerState.EMPTY:
+            pending.missed_since = None
             return False
-        given.missed_since = given.missed_since or time.monotonic()
-        if time.monotonic() - given.missed_since < PATIENCE:  # the transcript is written after the screen
+        pending.missed_since = pending.missed_since or time.monotonic()
+        if time.monotonic() - pending.missed_since < PATIENCE:  # the transcript is written after the screen
             raise Held(f"placed in {self.reader.name}, whose composer does not show it", poll=True)
         return True
 
@@ -75,7 +75,7 @@ class AgentPaste(Paste):
         pane, agent = self.pane, self.reader
         while self._became_new_line(before := self._submit_once()):
             # The screen shows that Enter submitted nothing, so another is not blind. This agent needs more time.
-            agent.given.set_submitted(self.token, None)
+            agent.pending.set_submitted(self.token, None)
             pane.memory.placed_in = self.occupant.pid
             pane.control.paste(BACKSPACE, step=self._placed, in_modes=True)
             agent.settle = min(2 * agent.settle + 0.1, _SLOWEST_SETTLE)
@@ -87,17 +87,17 @@ class AgentPaste(Paste):
     def _submit_once(self) -> Composer:
         """Returns the composer as it was just before."""
         agent = self.reader
-        agent.given.set_submitted(self.token, time.monotonic())
+        agent.pending.set_submitted(self.token, time.monotonic())
         self.pane.save()  # ahead of the look, so that nothing lengthens the gap after it
         try:
             composer = agent.composer(self._last_look())
-            if composer.showing not in (Showing.DRAFT, Showing.EMPTY):
-                raise Held(f"placed in {agent.name}, which {composer.showing.value}; Enter waits")
+            if composer.state not in (ComposerState.DRAFT, ComposerState.EMPTY):
+                raise Held(f"placed in {agent.name}, which {composer.state.value}; Enter waits")
             if not self._is_in(composer):
                 raise self._not_alone()
             self._press_submit()
         except (Held, Blocked):
-            agent.given.set_submitted(self.token, None)
+            agent.pending.set_submitted(self.token, None)
             raise
         return composer
 
@@ -124,7 +124,7 @@ class AgentPaste(Paste):
             while pane.pump() > 2000:  # one look for a whole drawing
                 pass
             composer = self._composer()
-            return self._is_in(composer) or (composer.showing is Showing.DIALOG and not pane.tty.unread())
+            return self._is_in(composer) or (composer.state is ComposerState.DIALOG and not pane.tty.unread())
 
         def has_stopped_reading() -> bool:
             return pane.tty.modes().by_line or self._has_ended()
@@ -132,7 +132,7 @@ class AgentPaste(Paste):
         pane.pump(0.05)
         if not pane.wait(lambda: has_stopped_reading() or has_arrived(), PATIENCE, every=0.05):
             return not pane.tty.unread()
-        if has_stopped_reading() and not self.reader.given.was_shown:
+        if has_stopped_reading() and not self.reader.pending.was_shown:
             return False
         pane.pause(self.reader.settle)
         return True
@@ -141,8 +141,8 @@ class AgentPaste(Paste):
         return self.reader.composer(self.pane.control.look())
 
     def _is_in(self, composer: Composer) -> bool:
-        self.reader.given.was_shown |= composer.showing is Showing.DRAFT
-        return composer.showing is Showing.DRAFT and self.reader.shows_paste(composer, self.text)
+        self.reader.pending.was_shown |= composer.state is ComposerState.DRAFT
+        return composer.state is ComposerState.DRAFT and self.reader.shows_paste(composer, self.text)
 
 
 def _empty_rows(composer: Composer) -> int:

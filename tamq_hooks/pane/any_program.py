@@ -2,7 +2,7 @@
 
 import re
 
-from tamq_hooks.agents.base import Composer, Showing
+from tamq_hooks.agents.base import Composer, ComposerState
 from tamq_hooks.protocol import prompts
 from tamq_hooks.terminal.screen import Screen, comparable
 
@@ -28,19 +28,19 @@ class AnyProgram:
         row = rows[screen.cursor_y]
         prompt = _PROMPT.match(row)
         if prompts.is_menu(row) or prompts.is_question(row):
-            return Composer(Showing.DIALOG)
+            return Composer(ComposerState.DIALOG)
         # Whatever stands above an empty prompt is past output, even if it reads like a dialog.
         if not (prompt and prompt.end() == len(row)):
             near = [text for text in rows[: screen.cursor_y + 6] if text][-6:]
             above = [text for text in rows[: screen.cursor_y] if text][-1:]
             is_ours = any("From:" in text for text in near)
             if any(map(prompts.is_menu, near)) or (not row and not is_ours and any(map(prompts.is_question, above))):
-                return Composer(Showing.DIALOG, _up_to_cursor(screen))
+                return Composer(ComposerState.DIALOG, _up_to_cursor(screen))
             has_prompt = bool(self.resting_row)
             if row != self.resting_row and (row or has_prompt or screen.cursor_x):
-                return Composer(Showing.DRAFT, _up_to_cursor(screen))
+                return Composer(ComposerState.DRAFT, _up_to_cursor(screen))
         self.resting_row, self._before = row, screen
-        return Composer(Showing.EMPTY)
+        return Composer(ComposerState.EMPTY)
 
     def holds_paste(self, screen: Screen, text: str) -> bool:
         """Whether Enter would go to `text`: it ends at the cursor, or the program draws no input at all."""

@@ -4,7 +4,7 @@ Enter approves whatever dialog is open. So: paste only into an empty composer, s
 look again, and only then submit, once.
 """
 
-from tamq_hooks.agents.base import Agent, Showing
+from tamq_hooks.agents.base import Agent, ComposerState
 from tamq_hooks.pane.any_program import AnyProgram
 from tamq_hooks.pane.occupant import Occupant
 from tamq_hooks.pane.watched import Held, WatchedPane
@@ -86,9 +86,9 @@ class Paste:
         return screen
 
     def _check_empty(self, screen: Screen) -> None:
-        showing = self.reader.composer(screen).showing
-        if showing is not Showing.EMPTY:
-            raise Held(f"{self.reader.name} {showing.value}", poll=showing is Showing.UNKNOWN)
+        state = self.reader.composer(screen).state
+        if state is not ComposerState.EMPTY:
+            raise Held(f"{self.reader.name} {state.value}", poll=state is ComposerState.UNKNOWN)
 
     def _last_look(self) -> Screen:
         if self._has_ended():

@@ -4,7 +4,7 @@ If it ends without reading its input, the shell reads that instead. So it first 
 the bracket that opens a paste or a mere `From:`, and the rest once it has read that and is still there.
 """
 
-from tamq_hooks.agents.base import Showing
+from tamq_hooks.agents.base import ComposerState
 from tamq_hooks.pane.any_program import AnyProgram
 from tamq_hooks.pane.occupant import Occupant
 from tamq_hooks.pane.paste import CLOSE, OPEN, PATIENCE, Paste
@@ -44,7 +44,7 @@ class ProgramPaste(Paste):
 
     def has_left(self) -> bool:
         screen = self.pane.control.look()
-        if self.reader.composer(screen).showing is not Showing.EMPTY:
+        if self.reader.composer(screen).state is not ComposerState.EMPTY:
             return False
         return self.pane.memory.placed_in != self.occupant.pid or self.reader.draws_input(screen)
 

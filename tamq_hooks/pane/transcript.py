@@ -2,7 +2,7 @@
 
 import time
 
-from tamq_hooks.agents.base import Agent, Kind, Showing
+from tamq_hooks.agents.base import Agent, ComposerState, Kind
 from tamq_hooks.pane.occupant import Occupant
 from tamq_hooks.pane.outgoing import Outgoing
 from tamq_hooks.pane.watched import WatchedPane
@@ -21,18 +21,18 @@ class Transcript:
     def __init__(self, pane: WatchedPane, store: Store, outgoing: Outgoing) -> None:
         self.pane, self.store, self.outgoing = pane, store, outgoing
         self._last_record = 0.0  # when it was read
-        self.last_seen = dict.fromkeys(Showing, 0.0)  # by the looks that come before a paste
+        self.last_seen = dict.fromkeys(ComposerState, 0.0)  # by the looks that come before a paste
 
     @property
     def notes_in_a_row(self) -> int:
         agent = self.pane.memory.agent
-        return agent.given.notes_in_a_row if agent else 0
+        return agent.pending.notes_in_a_row if agent else 0
 
     @property
     def warning(self) -> str | None:
         if not (agent := self.pane.memory.agent):
             return None
-        late = [prompt.about["message_id"] for prompt in agent.given.waiting if prompt.is_late and prompt.about]
+        late = [prompt.about["message_id"] for prompt in agent.pending.waiting if prompt.is_late and prompt.about]
         not_taken = f"{_NOT_TAKEN}: {', '.join(late)}" if late else None
         return "; ".join(filter(None, (agent.warning, not_taken))) or None
 
@@ -42,7 +42,7 @@ class Transcript:
             return None
         if time.time() < agent.reply_due:
             return time.monotonic() + 0.005
-        return min(agent.given.deadlines().values(), default=None)
+        return min(agent.pending.deadlines().values(), default=None)
 
     def follow(self, occupant: Occupant) -> Agent:
         """The agent in front. One that was suspended and comes back goes on where it was."""
@@ -67,7 +67,7 @@ class Transcript:
             self._last_record = time.monotonic()
             (self._prompt if record.kind is Kind.PROMPT else self._reply)(agent, record.text)
             agent.last_kind = record.kind
-        for prompt in agent.given.newly_late():
+        for prompt in agent.pending.newly_late():
             if prompt.about:
                 self.store.record("delivery.unconfirmed", {**prompt.about, "confirmed": False, "reason": _NOT_TAKEN})
                 self.pane.control.flash(note(f"{prompt.about['message_id']} was {_NOT_TAKEN}"))
@@ -79,26 +79,28 @@ class Transcript:
         """Whether the agent is busy, as far as that is known without a look at its screen."""
         self.read()
         now = time.monotonic()
-        if now - self.last_seen[Showing.BUSY] < 0.3 and now - self._last_record > 1:  # a turn mostly ends with a reply
+        if (
+            now - self.last_seen[ComposerState.BUSY] < 0.3 and now - self._last_record > 1
+        ):  # a turn mostly ends with a reply
             return True
-        starts = [prompt.submitted or 0 for prompt in agent.given.waiting]
+        starts = [prompt.submitted or 0 for prompt in agent.pending.waiting]
         starts.append(self._last_record if agent.last_kind is Kind.PROMPT else 0)
         return now - max(starts) < _TURN_START_SECONDS
 
     def may_be_running_a_command(self) -> bool:
         """A draft that has just gone without a record may have been `/exit`, `/clear` or one that opens a menu."""
-        return max(self._last_record, time.monotonic() - _COMMAND_SECONDS) < self.last_seen[Showing.DRAFT]
+        return max(self._last_record, time.monotonic() - _COMMAND_SECONDS) < self.last_seen[ComposerState.DRAFT]
 
     def _prompt(self, agent: Agent, text: str) -> None:
         if agent.last_kind is Kind.REPLY:  # prompts in a row are answered together, or one after the other
             agent.operator_said = []
-        if ours := agent.given.take(text):
+        if ours := agent.pending.take(text):
             if ours.about:
                 self.store.record("message.confirmed", {**ours.about, "confirmed": True})
         elif not text.startswith("From:"):
             # The operator is at the pane, and can see what became of anything that was not taken.
-            agent.given.waiting = [prompt for prompt in agent.given.waiting if not prompt.is_late]
-            agent.given.notes_in_a_row = 0
+            agent.pending.waiting = [prompt for prompt in agent.pending.waiting if not prompt.is_late]
+            agent.pending.notes_in_a_row = 0
             self.store.endpoint(self.pane.repo).end_chain()
             self._operator_input(agent, text.strip("\n"))
 

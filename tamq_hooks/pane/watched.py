@@ -12,7 +12,7 @@ from tamq_hooks.protocol import echoes, insertion
 from tamq_hooks.protocol.address import is_routable
 from tamq_hooks.protocol.events import Event, Judge
 from tamq_hooks.protocol.text import line_text
-from tamq_hooks.terminal import process, unbroken
+from tamq_hooks.terminal import atomic_write, process
 from tamq_hooks.terminal.journal import Journal
 from tamq_hooks.terminal.pane import PaneControl
 from tamq_hooks.terminal.tmux import TmuxError
@@ -127,7 +127,7 @@ class WatchedPane:
         if not data or (is_empty and len(marked) <= WRITE_LIMIT):
             self.tty.write(marked)
         else:
-            unbroken.in_child(lambda: self.tty.write(marked))
+            atomic_write.in_child(lambda: self.tty.write(marked))
         return marks.written
 
     def print_above(self, lines: list[str]) -> None:

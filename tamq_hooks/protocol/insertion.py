@@ -19,7 +19,7 @@ def above(lines: list[str], drawing: bytes, width: int, height: int) -> str:
         batch = rows[start : start + room]
         count = len(batch)
         text = "".join(row if wraps or not index else f"\r\n{row}" for index, (row, wraps) in enumerate(batch))
-        if batch[0][1]:  # writing the row before once more makes the terminal join the two
+        if batch[0][1]:  # Writing the row before once more makes the terminal join the two.
             text = f"\x1b[A{rows[start - 1][0]}{text}"
         make_room = "\x1bD" * (down + count) + f"\x1b[{down + count}A"
         go_up = f"\x1b[{up}A" if up else ""

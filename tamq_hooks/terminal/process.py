@@ -20,7 +20,7 @@ class Process(NamedTuple):
     pid: int
     parent: int
     group: int
-    front_group: int  # the foreground process group of its terminal
+    front_group: int  # This is the foreground process group of the process's terminal.
     asleep: bool
     argv: tuple[str, ...]
 

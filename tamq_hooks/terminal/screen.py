@@ -3,7 +3,9 @@
 import re
 from typing import NamedTuple
 
-_ESCAPE = re.compile(r"\x1b\[([0-9;:]*)m|\x1b\].*?(?:\x07|\x1b\\)|[\x0e\x0f]")
+from tamq_hooks.protocol.text import ESCAPE
+
+_ESCAPE = re.compile(rf"({ESCAPE}|[\x0e\x0f])")  # tmux puts the last two around line-drawing characters.
 _COLOUR = re.compile(r"\b[345]8;(?:5;\d+|2;\d+;\d+;\d+)")
 
 
@@ -13,7 +15,7 @@ def comparable(text: str) -> str:
 
 
 class Screen(NamedTuple):
-    styled: str  # as `capture-pane -p -e` prints it; a style carries over from row to row
+    styled: str  # `capture-pane -p -e` prints this. A style carries over from row to row.
     cursor_x: int
     cursor_y: int
     cursor_visible: bool
@@ -37,8 +39,8 @@ class Screen(NamedTuple):
                     parts[-1] = " "
                 parts.append(re.sub(r"[^\n]", " ", piece) if dim else piece)
                 under_cursor = inverse and len(piece) == 1 and piece != "\n"
-            elif position % 2 and piece is not None:
-                for code in _COLOUR.sub("colour", piece).split(";"):
+            elif piece.startswith("\x1b[") and piece.endswith("m"):
+                for code in _COLOUR.sub("colour", piece[2:-1]).split(";"):
                     dim = code == "2" or (dim and code not in ("", "0", "22"))
                     inverse = code == "7" or (inverse and code not in ("", "0", "27"))
         return [row.rstrip(" ") for row in "".join(parts).split("\n")]

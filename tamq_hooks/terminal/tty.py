@@ -26,13 +26,13 @@ WRITE_PIECE, PIECE_END = 512, b"\x1e"
 
 
 class Modes(NamedTuple):
-    by_line: bool  # the kernel edits lines, and the program sees one only when it is finished
+    by_line: bool  # The kernel edits lines, and the program sees one only when it is finished.
     echoes: bool
-    is_line_editor: bool  # set up as readline and its kind do
-    end_of_file: bytes  # this key hands over the unfinished line as it is
+    is_line_editor: bool  # The terminal is set up as readline and its kind do it.
+    end_of_file: bytes  # This key hands over the unfinished line as it is.
     erase: bytes
     erase_line: bytes
-    reprint: bytes  # empty if there is no such key
+    reprint: bytes  # This is empty if there is no such key.
 
 
 class Tty:

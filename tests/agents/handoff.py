@@ -10,7 +10,7 @@ import json
 import os
 import time
 
-from tamq_hooks.agents.base import Showing
+from tamq_hooks.agents.base import ComposerState
 from tests.agents import real
 from tests.agents.kit.agent_home import configure
 from tests.agents.kit.mock_model import MockModel, Step
@@ -55,7 +55,7 @@ def _start_two(world, model, name):
     for repo in (name, "receiver"):
         world.start(repo, command=name, mode="trigger")
         operators.append(real.Operator(world, model, name, world.pane(repo)))
-        operators[-1].wait(Showing.EMPTY)
+        operators[-1].wait(ComposerState.EMPTY)
     return operators
 
 
@@ -96,7 +96,7 @@ def _asked(model, text, patience=None):
 def _rest(operator, turns):
     until(lambda: len(operator.model.finished) >= turns, patience=real.PATIENCE)
     time.sleep(REST)
-    operator.wait(Showing.EMPTY)
+    operator.wait(ComposerState.EMPTY)
 
 
 def main():

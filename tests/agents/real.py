@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import count
 
 from tamq_hooks.agents import recognise
-from tamq_hooks.agents.base import Showing
+from tamq_hooks.agents.base import ComposerState
 from tamq_hooks.terminal import process as processes
 from tamq_hooks.terminal.screen import Screen
 from tests.agents.kit.agent_home import APPROVAL, configure
@@ -74,10 +74,10 @@ class Operator:
         return self.agent.composer(Screen(styled, int(x), int(y), flag == "1", title, int(width)))
 
     def wait(self, showing):
-        return self.until(lambda: (composer := self.composer()) and composer.showing is showing and composer)
+        return self.until(lambda: (composer := self.composer()) and composer.state is showing and composer)
 
     def write(self, text):
-        self.wait(Showing.EMPTY)
+        self.wait(ComposerState.EMPTY)
         self.world.tmux("load-buffer", "-", ";", "paste-buffer", "-dp", "-t", self.pane, stdin=text)
         self.until(lambda: self.agent.shows_paste(self.composer(), text))
 
@@ -101,7 +101,7 @@ class Operator:
 
     def type_command(self, text):
         """A slash command. opencode runs one only from the menu that typing it opens."""
-        self.wait(Showing.EMPTY)
+        self.wait(ComposerState.EMPTY)
         self.keys("-l", text[0])
         self.pause()
         self.keys("-l", text[1:] + " " * (self.name != "opencode"))
@@ -132,7 +132,7 @@ class Operator:
         """Until the model has answered a prompt that holds this text, and the agent is idle again."""
         asked = self.until(lambda: [when for when, _, prompt in self.model.prompts if text in prompt])
         self.until(lambda: self.model.finished and self.model.finished[-1][0] > asked[-1])
-        self.wait(Showing.EMPTY)
+        self.wait(ComposerState.EMPTY)
 
     def wait_messages(self, count):
         self.until(lambda: len(self.world.events("message.accepted")) >= count)

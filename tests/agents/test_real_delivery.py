@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from tamq_hooks.agents.base import Showing
+from tamq_hooks.agents.base import ComposerState
 from tamq_hooks.protocol.message import ID_PATTERN
 from tests.agents import real
 from tests.agents.kit.agent_home import APPROVAL, configure
@@ -70,20 +70,20 @@ def test_a_message_waits_for_an_idle_empty_composer(world, model, name, operator
 
     with model.stalled():
         operator.ask("To:a: a reply that is not cut short")
-        operator.wait(Showing.BUSY)
+        operator.wait(ComposerState.BUSY)
         sent = held("behind a reply", "busy")
         another = world.send("and another", to=name)
     confirmed(world, operator, another)
 
     operator.keys("!")
-    operator.wait(Showing.DRAFT)
+    operator.wait(ComposerState.DRAFT)
     sent = held("; touch APPROVED", "draft")
     operator.keys("Escape" if name == "gemini" else "BSpace")
     confirmed(world, operator, sent)
 
     if name != "aider":
         operator.command("/models" if name == "opencode" else "/model")
-        operator.wait(Showing.DIALOG)
+        operator.wait(ComposerState.DIALOG)
         sent = held("behind a menu", "menu")
         operator.pause()
         operator.keys("Escape")
@@ -161,7 +161,7 @@ def test_all_five_pass_a_message_round_twenty_times(world, model):
         model.on(f"hop {hop:03} ", Step(f"Passing it on.\n\nTo:{to}: {bodies[hop + 1]}\n", delay=0.001))
     for name in AGENTS:
         world.start(name, command=name, mode="trigger")
-        Operator(world, model, name).wait(Showing.EMPTY)
+        Operator(world, model, name).wait(ComposerState.EMPTY)
 
     world.send(bodies[0], to=AGENTS[0])
     for hop in range(hops):

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tamq_hooks.agents.base import Showing
+from tamq_hooks.agents.base import ComposerState
 from tests.agents import real
 from tests.agents.kit.agent_home import APPROVAL
 from tests.agents.kit.mock_model import Step
@@ -62,16 +62,16 @@ def test_what_only_looks_like_a_block_sends_nothing(world, model, name, operator
     operator.sends("first")
     for width in (60, 130, 80):
         world.tmux("resize-window", "-t", operator.pane, "-x", str(width), "-y", "30")
-        operator.wait(Showing.EMPTY)
+        operator.wait(ComposerState.EMPTY)
     prompt = operator.ask(
         Step("Like this:\n\n```text\nTo:a: fenced\n\n```\n\nCmd: mode=inbox", thought="Hm.\n\nTo:a: thought\n\n")
     )
     operator.wait_answered(prompt)
 
     operator.ask(Step(f"To:a: cut off\n{filler(900)}", delay=0.05))
-    operator.until(lambda: "Point" in operator.text() and operator.composer().showing is Showing.BUSY)
+    operator.until(lambda: "Point" in operator.text() and operator.composer().state is ComposerState.BUSY)
     operator.interrupt()
-    operator.wait(Showing.EMPTY)
+    operator.wait(ComposerState.EMPTY)
 
     if name in SUB_AGENT:
         model.on("subtask", Step("To:a: from a sub-agent\n"))
@@ -110,7 +110,7 @@ def test_started_by_hand_cleared_and_resumed(world, model, name):
 
 @each_agent
 def test_a_second_agent_in_the_same_repo_sends_nothing(world, model, name, operator):
-    operator.wait(Showing.EMPTY)
+    operator.wait(ComposerState.EMPTY)
     where = ["-d", "-s", "elsewhere", "-c", str(world.repos[name]), "-P", "-F", "#{pane_id}"]
     other = Operator(world, model, name, world.tmux("new-session", *where, name))
     other.ask("To:a: from elsewhere")
@@ -118,7 +118,7 @@ def test_a_second_agent_in_the_same_repo_sends_nothing(world, model, name, opera
     if name == "aider":
         operator.ask("To:a: from one of two")
         operator.until(lambda: "another aider" in (world.status(name)["warning"] or ""))
-        operator.wait(Showing.EMPTY)
+        operator.wait(ComposerState.EMPTY)
         other.command("/exit")
         operator.until(lambda: "elsewhere" not in world.tmux("list-sessions", "-F", "#S"))
     else:
@@ -133,7 +133,7 @@ def test_a_second_agent_in_the_same_repo_sends_nothing(world, model, name, opera
 def test_the_operator_speaks_through_the_composer(world, model, name, operator):
     model.on("typed by hand", Step("To:a: typed by hand"))  # an echo, which must not be a second message
     client = world.attach(name)
-    operator.wait(Showing.EMPTY)
+    operator.wait(ComposerState.EMPTY)
     client.type("To:a: typed by hand")
     operator.until(lambda: "by hand" in operator.composer().text)
     operator.pause()

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tamq_hooks.agents import NAMES, recognise
-from tamq_hooks.agents.base import Agent, Composer, Showing
+from tamq_hooks.agents.base import Agent, Composer, ComposerState
 from tamq_hooks.terminal.process import Process
 from tamq_hooks.terminal.screen import Screen
 from tests.agents.recordings import RECORDED, screen
@@ -16,11 +16,11 @@ AGENTS = ["codex", "claude", "gemini", "opencode", "aider"]
 SCREENS = sorted(path.stem for path in (RECORDED / "screens").iterdir())
 NO_PID = 2**22 + 1
 STATES = {
-    **dict.fromkeys(["idle", "interrupted", "narrow", "wide"], (Showing.EMPTY,)),
-    **dict.fromkeys(["paste", "shell", "slash", "space"], (Showing.DRAFT,)),
-    **dict.fromkeys(["approval", "left", "menu", "new", "trust"], (Showing.DIALOG,)),
-    **dict.fromkeys(["login", "search", "starting"], (Showing.DIALOG, Showing.UNKNOWN)),
-    "busy": (Showing.BUSY,),
+    **dict.fromkeys(["idle", "interrupted", "narrow", "wide"], (ComposerState.EMPTY,)),
+    **dict.fromkeys(["paste", "shell", "slash", "space"], (ComposerState.DRAFT,)),
+    **dict.fromkeys(["approval", "left", "menu", "new", "trust"], (ComposerState.DIALOG,)),
+    **dict.fromkeys(["login", "search", "starting"], (ComposerState.DIALOG, ComposerState.UNKNOWN)),
+    "busy": (ComposerState.BUSY,),
 }
 PASTES = {
     "wrapped": "From:a: " + "word 日本語 " * 30,
@@ -46,14 +46,14 @@ def test_every_module_has_recordings():
 @pytest.mark.parametrize("name", SCREENS)
 def test_recorded_screen(name):
     program, state, *_ = name.split("-")
-    assert agent(program).composer(screen(name)).showing in STATES[state]
+    assert agent(program).composer(screen(name)).state in STATES[state]
 
 
 @pytest.mark.parametrize("name", AGENTS)
 def test_a_foreign_screen_is_never_ready(name):
     foreign = [screen(other) for other in SCREENS if not other.startswith(name)]
     foreign += [Screen("\n" * 23, 0, 0, True, "", 80), Screen("$ ", 2, 0, True, "", 80), Screen("", 0, 0, False, "", 1)]
-    assert Showing.EMPTY not in {agent(name).composer(other).showing for other in foreign}
+    assert ComposerState.EMPTY not in {agent(name).composer(other).state for other in foreign}
 
 
 @pytest.mark.parametrize("name", AGENTS)
@@ -62,7 +62,7 @@ def test_what_the_conversation_quotes_holds_nothing_up(name, state):
     idle = screen(f"{name}-interrupted")
     quoted = ["     " + row for row in screen(f"{name}-{state}").rows()[-10:]]
     styled = "\n".join([*quoted, *idle.styled.split("\n")[10:]])
-    assert agent(name).composer(idle._replace(styled=styled)).showing is Showing.EMPTY
+    assert agent(name).composer(idle._replace(styled=styled)).state is ComposerState.EMPTY
 
 
 @pytest.mark.parametrize("name", AGENTS)
@@ -76,23 +76,26 @@ def test_a_paste_is_known_on_screen(name, paste):
 
 @pytest.mark.parametrize("shown", ["", "From:a: one", "From:a: two", "!From:a: one\nFrom:a: two"])
 def test_part_of_a_paste_is_not_the_paste(shown):
-    assert not agent("codex").shows_paste(Composer(Showing.DRAFT, shown), "From:a: one\nFrom:a: two ")
+    assert not agent("codex").shows_paste(Composer(ComposerState.DRAFT, shown), "From:a: one\nFrom:a: two ")
 
 
 @pytest.mark.parametrize("name", AGENTS)
 def test_a_draft_with_the_cursor_at_its_start_is_a_draft(name):
     draft, idle = screen(f"{name}-paste-three"), screen(f"{name}-interrupted")
     top = next(y for y, row in reversed(list(enumerate(draft.rows()))) if "line 0" in row or "[Pasted" in row)
-    assert agent(name).composer(draft._replace(cursor_x=idle.cursor_x, cursor_y=top)).showing is Showing.DRAFT
+    assert agent(name).composer(draft._replace(cursor_x=idle.cursor_x, cursor_y=top)).state is ComposerState.DRAFT
 
 
 @pytest.mark.parametrize(
     ("text", "showing"),
-    [("\x1b[7mr\x1b[0;2mun the tests\x1b[0m", Showing.EMPTY), ("\x1b[7mr\x1b[0mun the tests", Showing.DRAFT)],
+    [
+        ("\x1b[7mr\x1b[0;2mun the tests\x1b[0m", ComposerState.EMPTY),
+        ("\x1b[7mr\x1b[0mun the tests", ComposerState.DRAFT),
+    ],
 )
 def test_a_suggestion_is_not_a_draft(text, showing):
     styled = "\n".join(["─" * 80, f"❯\xa0{text}", "─" * 80, "  ? for shortcuts"])
-    assert agent("claude").composer(Screen(styled, 2, 1, False, "", 80)).showing is showing
+    assert agent("claude").composer(Screen(styled, 2, 1, False, "", 80)).state is showing
 
 
 @pytest.mark.parametrize(

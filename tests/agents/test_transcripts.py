@@ -221,6 +221,29 @@ class TestAider:
         assert pane.agent.warning is None
         assert self.says(pane, f"\nTo:x: mine\n\n{USAGE}") == ["To:x: mine"]
 
+    @pytest.mark.parametrize(
+        ("settings", "history"),
+        [
+            ("chat-history-file: 'my #1.md' # a comment", "my #1.md"),
+            ('{"model": "x", "chat-history-file": "logs/chat.md"}', "logs/chat.md"),
+            ("chat-history-file:\n  next-line.md", "next-line.md"),
+            ("# chat-history-file: unused.md", ".aider.chat.history.md"),
+        ],
+    )
+    def test_its_settings_are_read_as_yaml(self, pane, settings, history):
+        (pane.folder / ".aider.conf.yml").write_text(settings)
+        pane.attach()
+        assert pane.agent.history.path == str(pane.folder / history)
+
+    @pytest.mark.parametrize("settings", ["api-key: *sk-secret", "- sk-secret", "7"])
+    def test_bad_settings_are_logged_without_their_text(self, pane, inside, settings):
+        (inside.state / "run").mkdir(parents=True)
+        (pane.folder / ".aider.conf.yml").write_text(settings)
+        pane.attach()
+        assert pane.agent.history.path == str(pane.folder / ".aider.chat.history.md")
+        log = (inside.state / "run/errors.log").read_text()
+        assert ".aider.conf.yml is not a YAML mapping" in log and "sk-secret" not in log
+
     def test_one_that_came_and_went_sends_nothing(self, pane):
         pane.play()
         assert self.says(pane, f"\n# aider chat started at 2030-01-01 00:00:00\n\n\nTo:x: theirs\n\n{USAGE}") == []

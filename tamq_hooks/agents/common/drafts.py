@@ -4,7 +4,7 @@ import re
 
 from tamq_hooks.terminal.screen import Screen
 
-RULE = re.compile(r"─{3,}(?: .* ─+)?")  # a line across the screen, perhaps with a label in it
+RULE = re.compile(r"─{3,}(?: .* ─+)?")  # A rule crosses the screen, and may hold a label.
 
 
 def row_above(rows: list[str], start: int, pattern: str) -> int | None:

@@ -8,9 +8,9 @@ from datetime import datetime
 from typing import Any, BinaryIO
 
 Json = dict[str, Any]
-SURPRISES = (OSError, ValueError, LookupError, TypeError, AttributeError)  # what a changed format raises
+READ_ERRORS = (OSError, ValueError, LookupError, TypeError, AttributeError)  # A changed format raises these.
 
-LONGEST_LINE = 8 << 20  # a longer one holds images or a tool's output, and is passed over a piece at a time
+LONGEST_LINE = 8 << 20  # A longer line holds images or a tool's output, and is passed over a piece at a time.
 _PIECE = 1 << 16
 
 # Inside a JSON string the quotes would be escaped, so this matches keys only.
@@ -60,9 +60,9 @@ class Tail:
         self.path = path
         self.since = since
         self.inode = -1
-        self.offset = 0  # after the last whole line
+        self.offset = 0  # The last whole line ends here.
         self.size = 0
-        self.passing = False  # over the rest of a line
+        self.passing = False  # The rest of an overlong line is being passed over.
 
     def lines(self) -> Iterator[bytes]:
         try:

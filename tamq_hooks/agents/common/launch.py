@@ -19,6 +19,11 @@ def program(process: Process) -> tuple[str, tuple[str, ...]]:
     return name.rpartition(".")[0] if name.endswith(_SUFFIXES) else name, argv[1:]
 
 
+def argument_names(process: Process) -> set[str]:
+    """The program's arguments, with `--name=VALUE` cut to `--name`."""
+    return {argument.partition("=")[0] for argument in program(process)[1]}
+
+
 def option(arguments: tuple[str, ...], *names: str) -> str:
     """The value of `--name VALUE` or `--name=VALUE`, or ""."""
     for argument, following in zip(arguments, (*arguments[1:], ""), strict=False):
@@ -29,6 +34,6 @@ def option(arguments: tuple[str, ...], *names: str) -> str:
 
 
 def others(process: Process) -> list[Process]:
-    """The other jobs on this machine that run the same program. Slow: keep it off hot paths."""
+    """The other jobs on this machine that run the same program. This looks at every process, so it is slow."""
     name = program(process)[0]
     return [other for other in processes.everyone() if other.group != process.group and program(other)[0] == name]

@@ -9,15 +9,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from tamq_hooks.agents.base import Agent, Composer, Kind, Record, Showing
+from tamq_hooks.agents.base import Agent, Composer, ComposerState, Kind, Record
 from tamq_hooks.agents.common import launch
 from tamq_hooks.terminal.screen import Screen
 from tamq_hooks.terminal.tmux import TmuxError
 
-FRESH = 5.0  # seconds: a turn in this pane makes output, which has the transcript read by then
-HEAD_START = 0.7  # seconds for this pane's own record to appear, if another agent was given the same words
-SAMPLE = 120  # letters of a text that are looked for on the screen
-TELLING = 8  # fewer letters could be on any screen
+FRESH_SECONDS = 5.0  # A turn in this pane makes output, which has the transcript read within this time.
+TIE_SECONDS = 0.7  # If another agent was given the same words, this pane's own record appears within this time.
+SAMPLE_SIZE = 120  # This many letters of a text are looked for on the screen.
+SHORTEST_SAMPLE = 8  # Fewer letters could be on any screen.
 
 
 class Entry(NamedTuple):
@@ -35,23 +35,23 @@ def samples(record: Record) -> set[str]:
     """The pieces of a text to look for. A reply's are from its end, which is drawn only as it is recorded."""
     if record.kind is Kind.PROMPT:
         whole = letters(record.text)
-        return {whole[:SAMPLE], whole[-SAMPLE:]} - {""}
+        return {whole[:SAMPLE_SIZE], whole[-SAMPLE_SIZE:]} - {""}
     whole = letters(re.sub(r"(?m)^ *```.*", "", record.text))
-    return {whole[-SAMPLE:], whole[-SAMPLE // 6 :]} - {""}
+    return {whole[-SAMPLE_SIZE:], whole[-SAMPLE_SIZE // 6 :]} - {""}
 
 
 class SharedFolderAgent(Agent):
     """An agent whose conversations are found by folder. Subclasses give `entries`."""
 
     def prepare(self) -> None:
-        self.mine: list[str] = []  # the conversations whose latest turn began here, newest last
-        self.held: dict[str, list[Entry]] = {}
-        self.claimed: dict[str, float] = {}  # when the text of a held conversation appeared on the screen
-        self.tied: set[str] = set()  # what several of them said: only a reply can still tell them apart
-        self.strangers: list[str] = []  # conversations whose latest prompt never did
-        self.recent: list[tuple[str, str]] = []  # (conversation, sample) of this pane's latest texts
-        self.company = (0.0, False)  # when the other processes were last searched, and whether one was found
-        self.pasted = ""  # the end of what TAMQ last put in the composer, which may scroll off at once
+        self.mine: list[str] = []  # The latest turn of these conversations began here. The newest is last.
+        self.unassigned: dict[str, list[Entry]] = {}
+        self.matched_at: dict[str, float] = {}  # The text of these unassigned conversations appeared at these times.
+        self.tied: set[str] = set()  # Several conversations said this, so only a reply can tell them apart.
+        self.foreign: list[str] = []  # The latest prompt of these conversations never appeared here.
+        self.recent: list[tuple[str, str]] = []  # This pane's latest texts are kept as (conversation, sample).
+        self.rival_search = (0.0, False)  # The search is slow, so its time and its result are kept.
+        self.pasted = ""  # The end of TAMQ's last paste is kept, since it may scroll off at once.
         self.reads = 0
 
     def entries(self) -> list[Entry]:
@@ -65,24 +65,24 @@ class SharedFolderAgent(Agent):
         return other.folder == self.folder
 
     def shows_paste(self, composer: Composer, text: str) -> bool:
-        self.pasted = letters(text)[-SAMPLE:]
+        self.pasted = letters(text)[-SAMPLE_SIZE:]
         return super().shows_paste(composer, text)
 
     def records(self, look: Callable[[], Screen]) -> list[Record]:
         found: list[Record] = []
         for entry in self.entries():
             name = entry.conversation
-            if entry.record.kind is Kind.REPLY and name in self.mine and name not in self.held:
+            if entry.record.kind is Kind.REPLY and name in self.mine and name not in self.unassigned:
                 found += self._take([entry])
-            else:  # every prompt is checked: a conversation can be resumed in another terminal
-                self.held.setdefault(name, []).append(entry)
-                if entry.record.kind is Kind.PROMPT and name in self.strangers:
-                    self.strangers.remove(name)
-        if self.held:
+            else:  # Every prompt is checked: a conversation can be resumed in another terminal.
+                self.unassigned.setdefault(name, []).append(entry)
+                if entry.record.kind is Kind.PROMPT and name in self.foreign:
+                    self.foreign.remove(name)
+        if self.unassigned:
             page = ""
-            with suppress(TmuxError, OSError):  # the pane may have closed just after the agent's last reply
+            with suppress(TmuxError, OSError):  # The pane may have closed just after the agent's last reply.
                 page = self._page(look())
-            found += self._judge(f"{page} {self.pasted}")
+            found += self._assign(f"{page} {self.pasted}")
         else:
             self.tied.clear()
         self.reads += 1
@@ -91,48 +91,50 @@ class SharedFolderAgent(Agent):
     def _page(self, screen: Screen) -> str:
         page = letters("\n".join(self.conversation_rows(screen)))
         composer = self.composer(screen)
-        if composer.showing is Showing.DRAFT and (draft := letters(composer.text)):
+        if composer.state is ComposerState.DRAFT and (draft := letters(composer.text)):
             before, _, after = page.rpartition(draft)
             return before + after
         return page
 
-    def _judge(self, page: str) -> list[Record]:
+    def _assign(self, page: str) -> list[Record]:
         found: list[Record] = []
         now = time.time()
-        for name in [name for name in self.held if name in self.mine]:
-            entries = self.held[name]
-            # A prompt is often recorded just before it is drawn; that is not worth a search for company.
-            due = entries[-1].record.kind is Kind.REPLY or now - entries[0].time > HEAD_START
-            if self._shown(entries, page) or (due and now - entries[0].time < FRESH and self._alone()):
-                found += self._take(self.held.pop(name))
+        for name in [name for name in self.unassigned if name in self.mine]:
+            entries = self.unassigned[name]
+            # A prompt is often recorded just before it is drawn; that is not worth a search for rivals.
+            due = entries[-1].record.kind is Kind.REPLY or now - entries[0].time > TIE_SECONDS
+            if self._shown(entries, page) or (due and now - entries[0].time < FRESH_SECONDS and self._alone()):
+                found += self._take(self.unassigned.pop(name))
 
-        claims = [name for name in self.held if name not in self.mine and self._claims(name, page, now)]
-        self.claimed = {name: self.claimed.get(name, now) for name in claims}
-        if len(claims) > 1:
-            self._doubt()
-            self.claimed = {}
-            shown = [sample for name in claims for sample in set(self._shown(self.held[name], page))]
+        matches = [name for name in self.unassigned if name not in self.mine and self._matches(name, page, now)]
+        self.matched_at = {name: self.matched_at.get(name, now) for name in matches}
+        if len(matches) > 1:
+            self._warn_of_doubt()
+            self.matched_at = {}
+            shown = [sample for name in matches for sample in set(self._shown(self.unassigned[name], page))]
             self.tied = {sample for sample in shown if shown.count(sample) > 1} | self.tied
-        elif claims and (now - self.claimed[claims[0]] > HEAD_START or self._alone()):
-            found += self._take(self.held.pop(claims[0]))
+        elif matches and (now - self.matched_at[matches[0]] > TIE_SECONDS or self._alone()):
+            found += self._take(self.unassigned.pop(matches[0]))
 
-        for name, entries in list(self.held.items()):
-            if now - entries[-1].time > FRESH and name not in self.claimed:
-                del self.held[name]
+        for name, entries in list(self.unassigned.items()):
+            if now - entries[-1].time > FRESH_SECONDS and name not in self.matched_at:
+                del self.unassigned[name]
                 if entries[0].record.kind is Kind.PROMPT and not self._shown(entries[:1], page):
-                    self.strangers = [*self.strangers[-15:], name]
+                    self.foreign = [*self.foreign[-15:], name]
                 if name in self.mine:
                     self.mine.remove(name)
-                    self._doubt()
+                    self._warn_of_doubt()
         return found
 
-    def _claims(self, name: str, page: str, now: float) -> bool:
+    def _matches(self, name: str, page: str, now: float) -> bool:
         """Whether the screen says that a conversation which was not this pane's has become so."""
-        entries = self.held[name]
-        fresh = [entry for entry in entries if self.claimed.get(name, now) - entry.time < FRESH or not self.reads]
-        if not fresh:  # the watcher was held up, or this is what a neighbour did while the pane was quiet
+        entries = self.unassigned[name]
+        fresh = [
+            entry for entry in entries if self.matched_at.get(name, now) - entry.time < FRESH_SECONDS or not self.reads
+        ]
+        if not fresh:  # The watcher was held up, or this is what a neighbour did while the pane was quiet.
             replies = [entry for entry in entries if entry.record.kind is Kind.REPLY]
-            return self._telling(name, self._shown(replies[-1:], page)) and self._alone()
+            return self._is_distinctive(name, self._shown(replies[-1:], page)) and self._alone()
         shown = [sample for sample in self._shown(fresh, page) if sample not in self.tied]
         if not shown or self._alone():
             return bool(shown)
@@ -140,29 +142,29 @@ class SharedFolderAgent(Agent):
         if prompts and not self._shown(prompts[-1:], page):
             # Only a reply too long for the screen can have pushed its prompt off it.
             reply = letters(fresh[-1].record.text)
-            if fresh[-1] is prompts[-1] or reply[:SAMPLE] in page:
+            if fresh[-1] is prompts[-1] or reply[:SAMPLE_SIZE] in page:
                 return False
-        if name in self.strangers:
+        if name in self.foreign:
             return False
-        if not self._telling(name, shown) and not self.mine and fresh[-1].record.kind is Kind.REPLY:
-            self._doubt()
-        return self._telling(name, shown)
+        if not self._is_distinctive(name, shown) and not self.mine and fresh[-1].record.kind is Kind.REPLY:
+            self._warn_of_doubt()
+        return self._is_distinctive(name, shown)
 
     def _shown(self, entries: list[Entry], page: str) -> list[str]:
         return [sample for entry in entries for sample in samples(entry.record) if sample in page]
 
-    def _telling(self, name: str, shown: list[str]) -> bool:
+    def _is_distinctive(self, name: str, shown: list[str]) -> bool:
         """Whether these are on the screen for no other reason than that conversation."""
         known = [sample for conversation, sample in self.recent if conversation != name]
-        return any(len(sample) >= TELLING and not any(sample in text for text in known) for sample in shown)
+        return any(len(sample) >= SHORTEST_SAMPLE and not any(sample in text for text in known) for sample in shown)
 
     def _alone(self) -> bool:
-        if time.time() - self.company[0] > HEAD_START:
+        if time.time() - self.rival_search[0] > TIE_SECONDS:
             rivals = (type(self)(other, self.since) for other in launch.others(self.process))
-            self.company = (time.time(), any(map(self.is_rival, rivals)))
-        return not self.company[1]
+            self.rival_search = (time.time(), any(map(self.is_rival, rivals)))
+        return not self.rival_search[1]
 
-    def _doubt(self) -> None:
+    def _warn_of_doubt(self) -> None:
         self.warning = f"cannot tell this {self.name} from another in the same folder; its last turn sent nothing"
 
     def _take(self, entries: list[Entry]) -> list[Record]:

@@ -6,28 +6,28 @@ from typing import NamedTuple
 from tamq_hooks.terminal.screen import comparable
 
 CONFIRM_SECONDS = 10
-_MOST = 8
+_MOST_WAITING = 8
 
 
 class Prompt(NamedTuple):
-    token: str  # names the attempt
-    about: dict[str, str]  # the message's id and ends, for the ledger; empty for a note
+    token: str  # The token names the attempt.
+    about: dict[str, str]  # The ledger needs the message's id, sender and recipient. A note has none.
     text: str
-    submitted: float | None = None  # by the monotonic clock
+    submitted: float | None = None  # This time is by the monotonic clock.
     is_late: bool = False
 
 
-class Given:
+class PendingPrompts:
     def __init__(self) -> None:
         self.waiting: list[Prompt] = []
-        self.last_taken = ""  # a token
-        self.was_shown = True  # whether the composer has shown anything since the newest was pasted
-        self.missed_since: float | None = None  # when it was first gone from the composer, unsubmitted
+        self.last_taken = ""  # This is the token of the latest prompt that the transcript showed.
+        self.was_shown = True  # The composer has shown something since the newest prompt was pasted.
+        self.missed_since: float | None = None  # That prompt has been gone from the composer since then.
         self.notes_in_a_row = 0
 
     def add(self, token: str, about: dict[str, str], text: str) -> None:
         others = [prompt for prompt in self.waiting if prompt.token != token]
-        self.waiting = [*others[1 - _MOST :], Prompt(token, about, _plain(text))]
+        self.waiting = [*others[1 - _MOST_WAITING :], Prompt(token, about, _plain(text))]
         self.last_taken, self.was_shown, self.missed_since = "", False, None
         self.notes_in_a_row = 0 if about else self.notes_in_a_row + 1
 
