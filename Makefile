@@ -32,7 +32,7 @@ lint: dev ## ruff, mypy and shellcheck
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/mypy scripts/*.py
-	$(BIN)/shellcheck tamq.tmux .ci/run scripts/*.sh tests/*.sh tests/agents/run tests/agents/kit/install tests/agents/kit/offline
+	$(BIN)/shellcheck tamq.tmux .ci/run scripts/*.sh tamq_hooks/shell/bashrc tamq_hooks/shell/*.*ash tests/*.sh tests/agents/run tests/agents/kit/install tests/agents/kit/offline
 
 chaos: dev ## 10,000 messages under 200 random kills
 	$(BIN)/python -m tests.chaos $(ARGS)

@@ -27,7 +27,11 @@ set -g pane-border-format ' #{@tamq_repo} '
 set -g status-right 'C-b then: o other pane, Q inbox, G status, d quit'
 set -g status-right-length 60
 """
-REQUEST = f"To:{REVIEWER}: Please review the auth boundary.\nContext: docs/auth-boundary.md.\n\n"
+WORKER = f"""#!/bin/sh
+echo 'To:{REVIEWER}: Please review the auth boundary.'
+echo 'Context: docs/auth-boundary.md.'
+echo
+"""
 
 
 def run(*argv: str) -> str:
@@ -54,7 +58,8 @@ def furnish(home: Path) -> None:
     for repo, peer in ((ASKER, REVIEWER), (REVIEWER, ASKER)):
         run("git", "init", "--quiet", str(home / repo))
         (home / repo / ".peer").write_text(peer)
-    (home / ASKER / "request.txt").write_text(REQUEST)
+    (home / ASKER / "ask-for-review").write_text(WORKER)
+    (home / ASKER / "ask-for-review").chmod(0o700)
 
 
 def start(home: Path) -> None:
@@ -65,8 +70,8 @@ def start(home: Path) -> None:
 
 def exchange() -> None:
     asker, reviewer = run("tmux", "list-panes", "-F", "#{pane_id}").split()
-    say(asker, "cat request.txt", messages=1)
-    say(reviewer, f"tamq send 'To:{ASKER}: Accepted.'", messages=2)
+    say(asker, "./ask-for-review", messages=1)
+    say(reviewer, f"To:{ASKER}: Accepted.", messages=2)
 
 
 def say(pane: str, command: str, messages: int) -> None:

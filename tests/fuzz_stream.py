@@ -5,20 +5,20 @@ Options are libFuzzer's. A failing input is saved as crash-*; give that file's n
 
 import pickle
 import sys
-from types import SimpleNamespace
 
 import atheris
 
 with atheris.instrument_imports(include=["tamq_hooks"]):
     from tamq_hooks.protocol.blocks import Block
-    from tamq_hooks.protocol.editing import FLOOD
     from tamq_hooks.protocol.envelope import envelope
-    from tamq_hooks.protocol.fed import UNKNOWN_KEY, FedLines
+    from tamq_hooks.protocol.fed import UNKNOWN_KEY
     from tamq_hooks.protocol.landmarks import EXIT_MARK
     from tamq_hooks.protocol.message import Message, Origin
-    from tamq_hooks.protocol.stream import Stream
+    from tamq_hooks.protocol.prompts import address_at_cursor
+    from tamq_hooks.protocol.stream import FLOOD, Stream
 
 MAX_BYTES = 2000
+KEY, HOOK_MARKS = b"0" * 32, (b"prompt", b"piece", b"line", b"command", b"plain", b"ready", b"more")
 # The fuzzer cannot see into regular expressions, so some bytes stand for whole words of a terminal's language.
 WORDS = [
     *(b"To:b: ", b"to:a:", b"Cmd: resume", b"\r\n", b"\r\n\r\n", b"\r\r\n", b"```", b"~~~", b"$ ", b"> ", b"    "),
@@ -26,7 +26,8 @@ WORDS = [
     *(b"\x1b[A", b"\x1b[9A", b"\x1b[B", b"\x1b[70C", b"\x1b[D", b"\x1b[G", b"\x1b[5;1H", b"\x1bM", b"\x1b[2P"),
     *(b"\x1b[3@", b"\x1b[L", b"\x1b[M", b"\x1b[4X", b"\x1b]0;title\x07", b"\x1b[", b"\x1b[?1049h", b"\x1b[?1049l"),
     *(b"\x1b[?2004h", b"\x1b[?2004l", b"\x1b[0m\x1b[27m\x1b[24m\x1b[J", b"%        \r \r", EXIT_MARK),
-    *(b"\x1b]133;A;click_events=1\x07", b"\x1b]133;C\x07"),
+    *(b"\x1b]133;A;click_events=1\x07", b"\x1b]133;C\x07", b"\x1bPtamq;runs\x1b\\", b"\x1bPtamq;typed\x1b\\"),
+    *(b"\x1bPtamq;%s;%d.1;1;%s;0;\x1b\\" % (KEY, pid, kind) for pid, kind in enumerate(HOOK_MARKS)),
     *("日本".encode(), "e\u0301".encode(), "❯ ".encode(), b"x" * 79),
 ]
 FLOOD_LINES = b"noise" * FLOOD + b"\r\n"  # what comes in one read with these is read as a flood
@@ -62,21 +63,15 @@ def check_a_watchers_calls(output, size, choices):
     """All that a watcher asks between reads, and the checkpoint that it resumes from, on any output."""
     stream = Stream(MAX_BYTES)
     stream.in_shell, is_fed = bool(choices & 1), bool(choices & 2)
-    fed = FedLines()
-    fed.add(["To:b: x\n", "Cmd: y", UNKNOWN_KEY, "\n\n", "To:b:"] if is_fed else [], 0)
-    judge = SimpleNamespace(
-        expects_input=lambda: fed.is_awaited(0),
-        has_fed=lambda start: fed.has_begun(start, 0),
-        claim=lambda shown: fed.claim(shown, 0),
-        has_typed_colon=lambda: choices & 16,
-    )
+    stream.hook_marks.key = KEY
+    stream.fed.add(["To:b: x\n", "Cmd: y", UNKNOWN_KEY, "\n\n", "To:b: y"] if is_fed else [], 0)
     for number, piece in enumerate(pieces(output, size)):
-        stream.feed(piece, number * 0.4, judge)
-        stream.typed()
-        if stream.may_be_clipped(5) or (choices & 32 and stream.editing.overprint):
-            stream.editing.expect_redraw()
+        stream.feed(piece, number * 0.4)
+        address_at_cursor(stream.drawing(), 80)
+        if choices & 16:
+            stream.forget_echo("x")
         if choices & 4 and number % 3 == 1:
-            stream.prompt_returned()
+            stream.shell_waits()
         if choices & 8 and number % 5 == 4:
             stream = pickle.loads(pickle.dumps(stream))
     stream.feed(EXIT_MARK)

@@ -33,11 +33,13 @@ COMMANDS = {
     "purge": ("managing", "remove message bodies from every file"),
     "mode": ("managing", "change how live windows get their mail"),
     "policy": ("managing", "change whether live windows must acknowledge their mail"),
+    "allow": ("allow", "let a program that was started by hand get its pane's mail as input"),
     "resume": ("managing", "release what the loop breaker has parked"),
     "guide": ("guiding", "print a paragraph that teaches an agent to use TAMQ"),
     "mcp": ("serving", "serve TAMQ's tools to an agent over MCP"),
     "doctor": ("doctoring", "check the set-up, prove a round trip and name each fix"),
     "completion": ("completing", "print the shell code that completes tamq's arguments"),
+    "shell-init": ("shell_init", "print the line that loads TAMQ's hook in a shell that TAMQ did not start"),
     "pane": ("windows", "make this pane a repo's window (for tmuxp profiles)"),
     "cleanup": ("windows", "end the managed session and its watchers; every message stays"),
     "plugin": ("windows", "print the line that loads the plugin in tmux.conf"),
@@ -58,8 +60,9 @@ class Parser(argparse.ArgumentParser):
 
 def add_arguments(name: str, parser: argparse.ArgumentParser) -> None:
     module = import_module(f"tamq_hooks.cli.{COMMANDS[name][0]}")
-    getattr(module, f"{name}_arguments")(parser)
-    parser.set_defaults(command_function=getattr(module, name))
+    function = name.replace("-", "_")
+    getattr(module, f"{function}_arguments")(parser)
+    parser.set_defaults(command_function=getattr(module, function))
 
 
 def whole_parser() -> argparse.ArgumentParser:

@@ -1,11 +1,14 @@
 """Changes to live endpoints: what `Cmd:` lines, `tamq mode`, `tamq policy`, `tamq resume` and the popup do."""
 
+import os
 import re
 import time
 
 from tamq_hooks.delivery import lifecycle
 from tamq_hooks.errors import TamqError
+from tamq_hooks.protocol.envelope import visible
 from tamq_hooks.protocol.message import Mode, Policy
+from tamq_hooks.protocol.programs import runs_its_input
 from tamq_hooks.store.store import Store
 from tamq_hooks.terminal import panes
 from tamq_hooks.terminal.panes import Pane
@@ -43,11 +46,27 @@ def change_and_wait(store: Store, tmux: Tmux, targets: list[Pane], setting: str,
                     return
 
 
+def allow(store: Store, tmux: Tmux, repo: str, program: str | None, origin: str) -> str:
+    """Choose the program that gets the pane's mail as input: with None the one in front, and with "" none."""
+    (pane,) = live_panes(tmux, repo)
+    name = store.endpoint(repo).report().occupant if program is None else os.path.basename(program)
+    if runs_its_input(name) or not name.isprintable():
+        fix = "name the program or its script, or start it first"
+        raise TamqError(f"{visible(name)} runs what it is given, so it never gets mail as input; {fix}")
+    tmux.run(["set-option", "-p", "-t", pane.id, "@tamq_allowed", name])
+    store.record("command.applied", {"to": repo, "origin": origin, "command": f"allow {name}".strip()})
+    store.endpoint(repo).wake("reload")
+    return f"in pushy and trigger mode, {name or 'no program that is started by hand'} gets {repo}'s mail as input"
+
+
 def obey(store: Store, tmux: Tmux, repo: str, command: str) -> str:
     """Carry out an operator's `Cmd:` line for the session that `repo` is in. Returns what to tell them."""
     every = panes.all_panes(tmux)
     sessions = {pane.session for pane in every if pane.repo == repo}
     targets = [pane for pane in every if pane.repo and pane.session in sessions]
+    word, _, program = command.partition(" ")
+    if word.lower() == "allow":
+        return allow(store, tmux, repo, program.strip() or None, "operator")
     command = re.sub(r"\s*=\s*", "=", command.lower())
     setting, _, value = command.partition("=")
     if command == "resume":
@@ -58,6 +77,6 @@ def obey(store: Store, tmux: Tmux, repo: str, command: str) -> str:
         # What was typed is not recorded: it is not on the list, so it could be anything.
         allowed = "; ".join(f"{name}={'|'.join(values)}" for name, values in _CHOICES.items())
         store.record("command.refused", {"from": repo, "origin": "operator", "reason": "not an allowed command"})
-        raise TamqError(f"that is not a command; these are: {allowed}; resume")
+        raise TamqError(f"that is not a command; these are: {allowed}; resume; allow [PROGRAM]")
     store.record("command.applied", {"from": repo, "origin": "operator", "command": command})
     return f"{command} applied to {', '.join(sorted({pane.repo for pane in targets}))}"

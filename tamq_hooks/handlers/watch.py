@@ -58,7 +58,7 @@ def _guarded() -> Iterator[None]:
     """The guard reads a line if this block ends, and end of file if every process in it is killed."""
     lifeline, held_by_us = os.pipe()
     script = 'read -r line <&9 || eval "exec $TAMQ_WATCH 9<&-"'
-    environment = {**os.environ, "TAMQ_WATCH": shlex.join(sys.orig_argv)}
+    environment = {**os.environ, "TAMQ_WATCH": shlex.join([sys.executable, *sys.orig_argv[1:]])}
     actions = [(os.POSIX_SPAWN_DUP2, lifeline, 9)]
     os.posix_spawn("/bin/sh", ["sh", "-c", script, "tamq-guard"], environment, file_actions=actions)
     os.close(lifeline)

@@ -63,6 +63,8 @@ class AgentPaste(Paste):
         self.transcript.read()
         if self.was_taken():
             return True
+        if self.pane.tty.unread():
+            raise self.not_reading()
         if self._composer().state is not ComposerState.EMPTY:
             pending.missed_since = None
             return False
@@ -113,9 +115,10 @@ class AgentPaste(Paste):
                 return self._is_in(now) and _empty_rows(now) > _empty_rows(before)
         return False
 
-    def _write(self) -> None:
+    def _write(self) -> int:
         # Our own brackets: tmux leaves them out while the agent has not asked for them, and a key can answer a menu.
-        self.pane.control.paste(OPEN + self.text.encode() + CLOSE, step=self._placed)
+        self.pane.control.paste(data := OPEN + self.text.encode() + CLOSE, step=self._placed)
+        return len(data)
 
     def _wait_until_read(self) -> bool:
         pane = self.pane

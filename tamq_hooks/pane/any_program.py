@@ -1,6 +1,7 @@
 """Reads the input line of a program that takes keys one by one and is no known agent."""
 
 import re
+from typing import NamedTuple
 
 from tamq_hooks.agents.base import Composer, ComposerState
 from tamq_hooks.protocol import prompts
@@ -9,10 +10,16 @@ from tamq_hooks.terminal.screen import Screen, comparable
 _FRAME = " \xa0│┃║|"
 _PROMPT = re.compile(r".{0,60}?(?:[$#%>❯➜λ»›→:\])](?=\s|$)|^[>❯›])")
 _PASTED = re.compile(r"\[past(?:e|ed)\b[^\]]*\]\s*$", re.IGNORECASE)
+_RULE = re.compile(r"[─━═╌▀▄-]{8}")
+
+
+class InputArea(NamedTuple):
+    rows: tuple[str, ...]
+    cursor_row: int
 
 
 class AnyProgram:
-    """Stands in for an agent's module. All that it goes by is the row that the cursor is in."""
+    """Stands in for an agent's module. All that it goes by is the area around the cursor."""
 
     submit_key = b"\r"
 
@@ -20,7 +27,8 @@ class AnyProgram:
         self.name = name
         self.pid = pid
         self.settle = 0.2  # programs that take a burst of keys for a paste want a pause before Enter
-        self.resting_row: str | None = None  # the cursor's row when it was known to hold no input
+        self.edits_many_lines = False
+        self.when_empty: InputArea | None = None  # as it was when it was last known to hold no input
         self._before = Screen("", 0, 0, False, "", 0)
 
     def composer(self, screen: Screen) -> Composer:
@@ -36,11 +44,29 @@ class AnyProgram:
             is_ours = any("From:" in text for text in near)
             if any(map(prompts.is_menu, near)) or (not row and not is_ours and any(map(prompts.is_question, above))):
                 return Composer(ComposerState.DIALOG, _up_to_cursor(screen))
-            has_prompt = bool(self.resting_row)
-            if row != self.resting_row and (row or has_prompt or screen.cursor_x):
-                return Composer(ComposerState.DRAFT, _up_to_cursor(screen))
-        self.resting_row, self._before = row, screen
+        area = self.input_area(screen)
+        if area != self.when_empty and not self._is_plainly_empty(area):
+            return Composer(ComposerState.DRAFT, _up_to_cursor(screen))
+        self.when_empty, self._before = area, screen
         return Composer(ComposerState.EMPTY)
+
+    def input_area(self, screen: Screen) -> InputArea:
+        """The rows between the rules around the cursor, or else those that a draft at the cursor may take up."""
+        rows, y = [row.strip(_FRAME) for row in screen.typed_rows()] + [""], screen.cursor_y
+        rules = [number for number, row in enumerate(rows) if _RULE.search(row)]
+        top, end = max((n + 1 for n in rules if n < y), default=0), min((n for n in rules if n > y), default=0)
+        if not (top and end):
+            has_prompt = bool(_PROMPT.match(rows[y]))
+            top = y if has_prompt or not self.edits_many_lines else 0
+            end = rows.index("", y + 1) if self.edits_many_lines and y + 1 < len(rows) else y + 1
+        # A prompt may count its lines.
+        return InputArea(tuple(re.sub(r"\d+", "0", row) for row in rows[top:end]), y - top)
+
+    def _is_plainly_empty(self, area: InputArea) -> bool:
+        """One row with no more than a prompt. Once that is known, another may be the prompt of a draft's next line."""
+        if len(area.rows) > 1 or (self.when_empty and (self.edits_many_lines or not area.rows[0])):
+            return False
+        return not area.rows[0] or bool(_PROMPT.fullmatch(area.rows[0]))
 
     def holds_paste(self, screen: Screen, text: str) -> bool:
         """Whether Enter would go to `text`: it ends at the cursor, or the program draws no input at all."""

@@ -1,6 +1,7 @@
 """The one door out: takes a repo's mail in order and decides, from the mode and the occupant, what to do with it."""
 
 import re
+import shlex
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -12,9 +13,9 @@ from tamq_hooks.pane.occupant import Kind, Occupant
 from tamq_hooks.pane.queue import Queue
 from tamq_hooks.pane.to_composer import Composing
 from tamq_hooks.pane.watched import Held, WatchedPane
+from tamq_hooks.protocol import prompts
 from tamq_hooks.protocol.envelope import envelope
 from tamq_hooks.protocol.message import Message, Mode, Policy
-from tamq_hooks.protocol.text import line_text
 from tamq_hooks.store import files
 from tamq_hooks.store.settings import Settings
 from tamq_hooks.store.store import Store
@@ -84,16 +85,22 @@ class Deliverer:
             raise Held(f"the pane is dead; `tamq {pane.repo}` revives it", poll=True)
         if occupant.kind is Kind.STARTING:
             raise Held("the window is starting", poll=True)
+        is_chosen = bool(occupant.agent) or occupant.is_command or occupant.name == pane.control.info.allowed
         if self.mode is Mode.OUTPUT:
             if occupant.kind in (Kind.AGENT, Kind.FULL_SCREEN):
                 raise self._announce(f"printing would wreck {occupant.name}'s screen")
             self._print(claim)
+        elif is_chosen and not occupant.agent and occupant.helper:
+            raise Held(f"{occupant.helper} is running, and would run the message", poll=True)
         elif occupant.kind is Kind.SHELL or self._prompts_like_a_shell(occupant):
             if occupant.replaces_command:
                 raise Held("the window's command has ended; start it again in the pane")
             self._print(claim)
-        elif occupant.kind is Kind.FULL_SCREEN and not occupant.is_command:
+        elif occupant.kind is Kind.FULL_SCREEN and (occupant.is_relay or not is_chosen):
             raise self._announce(f"{occupant.name} fills the screen")
+        elif not is_chosen:
+            fix = f"if it should, run `tamq allow --repo {shlex.quote(pane.repo)}`"
+            raise Held(f"{occupant.name} was not chosen to get mail as input; {fix}")
         else:
             self._give_as_input(occupant, claim)
 
@@ -101,6 +108,8 @@ class Deliverer:
         pane = self.pane
         if pane.tty.is_stopped():
             raise Held("the pane's output is stopped; Ctrl-Q starts it", poll=True)
+        if pane.is_being_resized():
+            raise Held("the pane is being resized", retry_in=0.02)
         if claim.is_taken or self.queue.has_several():
             claim = self._claim(self.queue.next(_BATCH))
         pane.journal.printing = pane.memory.marks.written + 1
@@ -177,8 +186,10 @@ class Deliverer:
     def _prompts_like_a_shell(self, occupant: Occupant) -> bool:
         """Something unknown that passes keys on to a shell elsewhere gives itself away by that shell's prompt."""
         stream = self.pane.stream
-        prompt = stream.editing.prompt() or line_text(stream.current_line())
-        return not occupant.agent and bool(re.search(r"[$#%] ?$", prompt)) and not self.pane.tty.modes().by_line
+        if occupant.agent or not stream.current_line() or self.pane.tty.modes().by_line:
+            return False
+        prompt = prompts.line_at_cursor(stream.drawing(), stream.width).text
+        return bool(re.search(r"[$#%] ?$", prompt))
 
     def _announce(self, why: str) -> Held:
         count, newest = self.queue.size()

@@ -1,126 +1,203 @@
-"""Decides what an Enter from the keyboard means while an address is in sight. tmux holds the key until it knows."""
+"""Decides about an Enter that tmux holds: one on a line that may start with an address, away from a hooked prompt."""
 
 import time
+from enum import Enum, auto
 
 from tamq_hooks.pane import line_buffer
-from tamq_hooks.pane.editor import Editor
 from tamq_hooks.pane.occupant import Kind, Occupant
 from tamq_hooks.pane.outgoing import Outgoing
-from tamq_hooks.pane.shell_line import NotNow, ShellLine
+from tamq_hooks.pane.reading import Reading
 from tamq_hooks.pane.watched import WatchedPane
+from tamq_hooks.protocol import programs, prompts
 from tamq_hooks.protocol.address import commanded, is_routable
-from tamq_hooks.protocol.events import Shown
-from tamq_hooks.protocol.prompts import Typed
+from tamq_hooks.protocol.canvas import Canvas
+from tamq_hooks.protocol.envelope import note
+from tamq_hooks.protocol.landmarks import may_matter
+from tamq_hooks.protocol.prompts import Source
 from tamq_hooks.protocol.text import line_text
 from tamq_hooks.terminal.tty import Modes
 
+_ECHO_TIMEOUT = 1.5
+_PASTE_TIMEOUT = 0.3  # zsh ends a paste by itself after a pause of 0.4 s.
+_PASTE_PACE = 0.15  # Nobody types a colon, the rest of a line and Enter in less time.
+_REMOTE_PAUSE = 0.15  # After this much silence, a shell behind a network has drawn all that it will.
+_RUN = "Ctrl-R gives it to the shell, and any other key goes on editing"
+
+
+class Enter(Enum):
+    PASS = auto()
+    DEALT_WITH = auto()
+    HELD = auto()  # The operator's next key says what becomes of the line.
+
 
 class Keyboard:
-    def __init__(self, pane: WatchedPane, outgoing: Outgoing) -> None:
-        self.pane, self.outgoing = pane, outgoing
-        self.editor = Editor(pane)
-        self._shell_line = ShellLine(self.editor)
+    def __init__(self, pane: WatchedPane, outgoing: Outgoing, reading: Reading) -> None:
+        self.pane, self.outgoing, self.reading = pane, outgoing, reading
+        self._shown = ""  # the line that the operator has been asked about
+        self._in_paste_until = 0.0
 
-    def enter(self, cursor: str, colon_was_typed: bool) -> bool:
-        """Returns whether the Enter is dealt with. If not, tmux passes it on."""
-        pane = self.pane
-        occupant = pane.occupant()
-        if occupant.kind not in (Kind.SHELL, Kind.PROGRAM):
-            return False
-        self.editor.begin(occupant)
-        modes = pane.tty.modes()
-        if modes.by_line:
-            return modes.echoes and self._from_kernel(occupant, modes, colon_was_typed)
-        if colon_was_typed:
-            self.editor.wait_for_address(occupant)
-        if self.editor.has_cut_paste(occupant, cursor):
-            self.editor.reopen_paste()
-            return False
-        with self.editor.drawn_whole(occupant, colon_was_typed):
-            return self._from_editor(occupant, colon_was_typed)
+    def enter(self, is_confirmed: bool, colon_was_typed: bool) -> Enter:
+        pane, stream = self.pane, self.pane.stream
+        is_current, occupant = pane.catch_up(), pane.occupant()
+        shown, self._shown, pane.memory.reading.guards_block = self._shown, "", False
+        stream.fed.abandon_draft()
+        if occupant.kind not in (Kind.SHELL, Kind.PROGRAM) or stream.is_prompting(Source.HOOK):
+            outcome = Enter.PASS
+        elif not is_current:  # Output is stopped, so the line cannot be seen.
+            outcome = Enter.PASS if pane.is_under_hook(occupant) else Enter.HELD
+        elif (modes := pane.tty.modes()).by_line and not (is_confirmed and shown):
+            outcome = self._kernel_line(occupant, modes) if modes.echoes else Enter.PASS
+        elif occupant.kind is Kind.SHELL:
+            outcome = self._unhooked_line(occupant, colon_was_typed, shown if is_confirmed else "")
+        else:
+            outcome = self._programs_line(occupant, colon_was_typed)
+        if outcome is not Enter.HELD:
+            stream.forget_typing()
+        self.outgoing.commit()
+        return Enter.DEALT_WITH if is_confirmed and outcome is Enter.PASS else outcome
 
-    def take_fed_line(self, occupant: Occupant) -> None:
-        """A shell has kept a line that `tmux send-keys` submitted. fish does so if, say, it has one quote in it."""
-        self.editor.begin(occupant)
-        try:
-            if (typed := self.pane.stream.typed()) and (taken := self._shell_line.take(occupant, typed, True)):
-                shown = Shown(taken.text, taken.text, is_finished=True, follows_prompt=True)
-                texts = self.pane.memory.fed.claim(shown, time.monotonic())
-                self._send(*([taken.text] if texts is None else texts))
-        except NotNow:
-            self._keep_line()
+    # dash, and programs that read lines
 
-    def _from_shell(self, occupant: Occupant, typed: Typed, colon_was_typed: bool) -> bool:
-        """Send the line that a shell's editor holds, and clear it, so that the shell does not run it."""
-        try:
-            taken = self._shell_line.take(occupant, typed, colon_was_typed)
-        except NotNow:
-            return self._keep_line()
-        if taken:
-            self._send(taken.text)
-        return bool(taken and not taken.needs_enter)
-
-    def _from_editor(self, occupant: Occupant, colon_was_typed: bool) -> bool:
-        stream = self.pane.stream
-        if stream.typed() and not (occupant.kind is Kind.SHELL and stream.editing.active):
-            self.editor.settle(occupant)  # with no keys to try, only silence says that the line is whole
-        if not (typed := stream.typed()):
-            job = stream.editing.overprint if occupant.kind is Kind.SHELL else None
-            is_lost = bool(job and (job.hid_address or (colon_was_typed and job.showed_bare_address)))
-            return is_lost and self._keep_line()
-        if occupant.kind is Kind.SHELL:
-            return self._from_shell(occupant, typed, colon_was_typed)
-        # Another program's editor is not tried with keys. A colon that was really typed tells input from output.
-        recalled = stream.editing.prompt() == typed.prompt != "" and commanded(typed.text) is None
-        if typed.likely and (colon_was_typed or recalled):
-            stream.forget_line()
-            stream.expect_echo(typed.text)
-            self._send(typed.text)
-        return False
-
-    def _from_kernel(self, occupant: Occupant, modes: Modes, colon_was_typed: bool) -> bool:
+    def _kernel_line(self, occupant: Occupant, modes: Modes) -> Enter:
         """The kernel has the line, and can say exactly what was typed."""
-        pane = self.pane
-        shown = line_text(pane.stream.current_line())
-        if occupant.kind is Kind.SHELL and not (colon_was_typed or "o:" in shown.lower() or "d:" in shown.lower()):
-            return False
-        if colon_was_typed:
-            pane.control.note_kernel_echo()
-        text = line_buffer.draft(pane, modes)
-        if text is None and line_buffer.is_too_long_to_reprint(pane) and (typed := pane.stream.typed()):
-            text = typed.text if typed.likely and commanded(typed.text) is None else None
-        if not text or not is_routable(text):
-            return False
-        pane.stream.forget_line()
-        if occupant.kind is Kind.SHELL and pane.stream.editing.unmarked.asks_for_more(shown, text):
-            return False  # a line of a quotation or a here-document
-        self._send(text.rstrip())
-        if occupant.kind is Kind.SHELL:
-            pane.tty.discard_input()
-            return False  # the shell gets an empty line, and prompts again
-        # A program gets its line as usual. But if it is not reading, the shell would get it later.
-        if pane.tty.unread():
+        pane, stream = self.pane, self.pane.stream
+        is_under_hook = pane.is_under_hook(occupant)
+        is_shell = occupant.is_local_shell and not is_under_hook
+        is_viewer = programs.is_viewer(occupant.name) and not occupant.is_command
+        if stream.prompt and stream.prompt.is_continuation:
+            return Enter.PASS
+        if (text := line_buffer.draft(pane, modes)) is None:
+            if occupant.kind is Kind.SHELL and not is_under_hook:
+                return self._unhooked_line(occupant, False, "")
+            before, text = prompts.split_at_address(line_text(stream.current_line())) or ("", "")
+            text = text if prompts.is_prompt(before) and commanded(text) is None else ""
+        if not is_routable(text):
+            if is_under_hook and occupant.kind is Kind.PROGRAM:  # The next lines of a paste need not wait for us.
+                pane.control.set_hint(f"{'viewer' if is_viewer else 'program'} {occupant.front[0].name}")
+            return self._pass_around_block(text)
+        if is_shell and stream.is_prompting(Source.SILENCE) and line_text(stream.current_line()).startswith("> "):
+            return self._ask(text)  # This may be a line of a quotation or a here-document.
+        stream.forget_line()
+        if is_under_hook:
+            return self._typed_under_hook(occupant, text.rstrip(), is_viewer)
+        if not is_viewer:
+            self._send(text.rstrip())
+        if occupant.kind is Kind.SHELL or pane.tty.unread():
             pane.control.paste(modes.erase_line, in_modes=True)
-            return True
-        pane.stream.expect_echo(text)
+            was_read = False
+        else:
+            was_read = self._hand_over(occupant, modes, text)
+        if is_viewer and not was_read:  # A line that `cat` has read belongs to its file.
+            self._send(text.rstrip())
+        return Enter.PASS if is_shell else Enter.DEALT_WITH  # A shell gets an empty line, and prompts again.
+
+    def _hand_over(self, occupant: Occupant, modes: Modes, text: str) -> bool:
+        """A program gets its line as usual. But Enter follows only once it has read it, or the shell might run it."""
+        pane = self.pane
         line_buffer.hand_over_draft(pane, modes, text)
         pane.pause(0.01)
         was_read, has_ended = line_buffer.was_read(pane, 0.2), pane.occupant().pid != occupant.pid
-        if has_ended:  # so the shell may have the line
+        if has_ended:
             pane.memory.placed_in = occupant.pid
-        if was_read and not has_ended:
-            line_buffer.submit(pane)
-        else:
+        if has_ended or not was_read:
             pane.write(b"\r\n")
+            return False
+        pane.stream.fed.expect_echo(text, time.monotonic())
+        line_buffer.submit(pane)
         return True
 
-    def _keep_line(self) -> bool:
-        self.pane.control.note_kept_line()
-        self.outgoing.tell("not sent yet: the shell is slow, or a job prints into the line; press Enter again")
+    def _typed_under_hook(self, occupant: Occupant, text: str, is_viewer: bool) -> Enter:
+        """Whoever reads the line first has it: the program, the shell's hook, or we."""
+        pane, is_alone = self.pane, not self.pane.tty.unread()
+        if not is_viewer:
+            self.reading.entered(text, occupant)
+        pane.stream.fed.expect_echo(text, time.monotonic())
+        line_buffer.submit(pane)
+        # A command that reads nothing may run for hours, and Ctrl-C would then wipe the line.
+        is_ignored = is_alone and occupant.kind is Kind.PROGRAM and not pane.wait(lambda: not pane.tty.unread(), 0.2)
+        if is_ignored and pane.occupant().pid == occupant.pid and pane.tty.take_back():
+            pane.stream.fed.forget(text)
+            if is_viewer:
+                self._send(text)
+        return Enter.DEALT_WITH
+
+    def _pass_around_block(self, text: str) -> Enter:
+        """The echo of this line, and of its Enter, is no part of a block that a worker has open."""
+        if not self.pane.stream.collector.lines:
+            return Enter.PASS
+        self.pane.stream.forget_echo(text)
+        line_buffer.submit(self.pane)
+        return Enter.DEALT_WITH
+
+    def _programs_line(self, occupant: Occupant, colon_was_typed: bool) -> Enter:
+        """A program with a line editor gets its line in any case. Only a typed colon tells input from output."""
+        stream = self.pane.stream
+        self._wait_for_echo(occupant, time.monotonic() + _PASTE_TIMEOUT)
+        before, text = prompts.address_at_cursor(stream.drawing(), stream.width) or ("", "")
+        is_recalled = bool(before.strip() and stream.last_line) and commanded(text) is None
+        if text and prompts.is_prompt(before) and (colon_was_typed or is_recalled):
+            stream.forget_line()
+            stream.fed.expect_echo(text, time.monotonic())
+            self._send(text)
+        return Enter.PASS
+
+    # Shells with no hook
+
+    def _unhooked_line(self, occupant: Occupant, colon_was_typed: bool, confirmed: str) -> Enter:
+        """The screen is all there is to go by, so nothing is sent or run until the operator has said which."""
+        pane, stream, now = self.pane, self.pane.stream, time.monotonic()
+        # Before 3.4, tmux asks about each newline inside a paste too, and most editors draw a paste only at its end.
+        may_be_paste = stream.paste_mode and pane.control.info.version < (3, 4)
+        may_be_paste &= now - (stream.typed_colon_at or 0) < _PASTE_PACE
+        timeout = 0 if now < self._in_paste_until else _PASTE_TIMEOUT if may_be_paste else _ECHO_TIMEOUT
+        is_drawn = self._wait_for_echo(occupant, now + timeout) if colon_was_typed else True
+        drawing = stream.drawing()
+        is_tall = len(Canvas(stream.width).draw(drawing).rows) >= pane.tty.size().lines - 1 and may_matter(drawing)
+        _, text = prompts.address_at_cursor(drawing, stream.width) or ("", "")
+        if stream.is_overprinted or (is_tall and not text):
+            return self._ask("")
+        if text and text == confirmed:
+            self._send(text)
+            stream.forget_line()
+            pane.control.paste(
+                b"\x15\r" if pane.tty.modes().by_line else b"\x03" if stream.prompt else b"\x15", in_modes=True
+            )
+            return Enter.DEALT_WITH
+        if text or not (is_drawn or may_be_paste):
+            return self._ask(text)
+        self._in_paste_until = 0 if is_drawn else time.monotonic() + _PASTE_PACE
+        return Enter.PASS
+
+    def _wait_for_echo(self, occupant: Occupant, end: float) -> bool:
+        """Whether enough of the line has been drawn to tell if it starts with an address."""
+        pane, stream = self.pane, self.pane.stream
+
+        def is_telling() -> bool:
+            return not prompts.may_become_address(prompts.line_at_cursor(stream.drawing(), stream.width))
+
+        def has_read_all() -> bool:
+            return not pane.tty.unread() and pane.occupant().is_asleep
+
+        if not occupant.is_relay:
+            pane.wait(has_read_all, end - time.monotonic())
+            return pane.catch_up() and has_read_all()
+        pane.wait(
+            lambda: is_telling() or prompts.address_at_cursor(stream.drawing(), stream.width), end - time.monotonic(), 1
+        )
+        if not prompts.address_at_cursor(stream.drawing(), stream.width):
+            return is_telling()
+        while pane.pump(_REMOTE_PAUSE) and time.monotonic() < end + _ECHO_TIMEOUT:
+            pass
         return True
 
-    def _send(self, *lines: str) -> None:
-        for line in lines:
-            self.pane.stream.forget_early_echo(line)
-            self.outgoing.from_operator(line)
+    def _ask(self, text: str) -> Enter:
+        self._shown = text
+        lines = [f"this shell has no hook, so Enter is held. Ctrl-Y sends this text, {_RUN}:"]
+        lines += [f"| {line}" for line in text.split("\n")]
+        unseen = f"Enter is held, because the line may start with an address and cannot be seen whole. {_RUN}"
+        self.pane.print_above([note(line) for line in (lines if text else [unseen])])
+        return Enter.HELD
+
+    def _send(self, line: str) -> None:
+        self.outgoing.from_operator(line)
         self.outgoing.commit()

@@ -7,9 +7,25 @@ import time
 from tamq_hooks.agents.base import Agent
 from tamq_hooks.delivery.accept import Draft
 from tamq_hooks.delivery.budget import LineBudget
-from tamq_hooks.protocol.fed import FedLines
+from tamq_hooks.pane.typeahead import Typeahead
 from tamq_hooks.protocol.stream import Stream
 from tamq_hooks.terminal.marks import Marks
+
+
+class ReadingState:
+    """What is known of the output as far as it has been read, which may be some way behind the pane."""
+
+    def __init__(self) -> None:
+        self.commands = ("", "")  # the command line that a marked shell runs, and one that was read off a prompt in it
+        self.worker = 0  # the pid of a program that prints alone, though its command line also holds a viewer
+        self.at_prompt = False
+        self.is_plain = False  # Since the command began, nothing has set a mode of the terminal.
+        self.is_muted = False  # An agent or a pager is in front, or what it printed has yet to go by.
+        self.first_line = ""  # of the open block
+        self.began_at_prompt = False
+        self.is_dropping = False  # The open block is a viewer's, or an echo.
+        self.guards_block = False  # The next Enter is held, so that its echo cannot close the block.
+        self.has_explained_viewers = False
 
 
 class Memory:
@@ -22,10 +38,10 @@ class Memory:
         self.echo_step: str | None = None  # what `@tamq_step` says once the input for that echo is typed
         self.agent: Agent | None = None
         self.agent_seen = self.since  # when an agent was last in front
-        self.half_typed = b""  # the start of an unfinished address line that was typed, not printed
+        self.reading = ReadingState()
+        self.typeahead = Typeahead()
         self.budget = LineBudget()
         self.outbox: list[Draft | str] = []  # messages and `Cmd:` commands, read but not yet known to be done
-        self.fed = FedLines()
         self.fed_fetches = 0  # how often tmux has handed over fed keys
         self.holds_recorded: set[tuple[str, str]] = set()  # (message id, reason), since the last delivery
         self.notices: list[str] = []  # for the operator

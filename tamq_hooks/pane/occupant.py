@@ -1,34 +1,23 @@
 """What is in front in a pane. This decides where its messages are read from, and how it may be given one."""
 
 import os
-import re
 from enum import Enum
 from functools import lru_cache
 from typing import NamedTuple
 
 from tamq_hooks.agents import recognise
 from tamq_hooks.agents.base import Agent
+from tamq_hooks.protocol import programs
+from tamq_hooks.protocol.programs import name_of
 from tamq_hooks.terminal.process import Process
 
 LAUNCHER = "scripts/pane.sh"
 
-_SHELL = re.compile(r"(?:r?ba|da|a|z|fi|o?k|mk|t?c|ya|po|o|elvi|xon|pw)?sh(?:[-\d.]*|-static)|nu|ion")
-# These run what they are given, here or somewhere else, so they are treated as shells.
-_RUNS_INPUT = frozenset(
-    "ssh slogin autossh sshpass mosh mosh-client et telnet rsh rlogin nc ncat netcat socat tsh gcloud aws vagrant adb "
-    "docker podman nerdctl kubectl oc lxc incus machinectl distrobox toolbox nsenter chroot busybox "
-    "su sudo doas runuser login script asciinema expect tmux screen zellij minicom picocom cu "
-    "psql mysql mariadb sqlite3 duckdb mongosh redis-cli gdb lldb sftp ftp lftp ed ex".split()
-)
-# These fill the screen, some of them without the alternate one.
-_VIEWERS = frozenset("less more most pg man info view vi vim nvim nano pico emacs top htop watch fzf".split())
-_TAKES_VALUE = frozenset(("-o", "+o", "-O", "+O", "-C", "--rcfile", "--init-file", "--init-command"))
-
 
 class Kind(Enum):
-    NOTHING = "nothing"  # the pane is dead
+    NOTHING = "nothing"  # The pane is dead.
     STARTING = "starting"
-    SHELL = "shell"
+    SHELL = "shell"  # or anything else that runs its input
     AGENT = "agent"
     FULL_SCREEN = "full-screen program"
     PROGRAM = "program"
@@ -37,9 +26,10 @@ class Kind(Enum):
 class Occupant(NamedTuple):
     kind: Kind
     front: tuple[Process, ...] = ()  # the foreground processes, parents first
-    is_local_shell: bool = False
-    is_command: bool = False  # it is the window's --command
-    replaces_command: bool = False  # the window has a --command, and that has ended
+    shell: int = 0  # the pid of the shell that reads the terminal now, or will once they have ended
+    is_relay: bool = False  # It passes keys on to a shell elsewhere.
+    is_command: bool = False  # It is the window's --command.
+    replaces_command: bool = False  # The window has a --command, and that has ended.
     agent: tuple[type[Agent], Process] | None = None
 
     @property
@@ -51,15 +41,25 @@ class Occupant(NamedTuple):
         if self.agent:
             return self.agent[0].name
         # Some shells stay in front of the command that they were given with -c.
-        shown = [p for p in self.front if not (_SHELL.fullmatch(p.name) and p.argv[1:2] == ("-c",))] or self.front
-        return shown[0].name if shown else ""
+        names = [name_of(process.argv) for process in self.front]
+        return next((name for name in names if not name.endswith("sh -c")), names[0] if names else "")
+
+    @property
+    def is_local_shell(self) -> bool:
+        return any(process.pid == self.shell for process in self.front)
+
+    @property
+    def helper(self) -> str:
+        """A program that runs its input and that another has started, as a worker may start `docker` or `ssh`."""
+        names = [name_of(process.argv) for process in self.front]
+        return "" if programs.runs_its_input(names[0]) else next(filter(programs.runs_its_input, names), "")
 
     @property
     def is_asleep(self) -> bool:
         return all(process.asleep for process in self.front)
 
 
-@lru_cache(maxsize=4)  # the answer is needed for every message, and seldom changes
+@lru_cache(maxsize=4)  # The answer is needed for every message, and seldom changes.
 def identify(family: tuple[Process, ...], full_screen: bool, command: str) -> Occupant:
     """`family` is the pane's first process and its descendants."""
     if not family or family[0].front_group <= 0:
@@ -71,18 +71,21 @@ def identify(family: tuple[Process, ...], full_screen: bool, command: str) -> Oc
         return Occupant(Kind.STARTING)
     if any(_is_launcher(p) and p.group == family[0].front_group for p in family):
         return Occupant(Kind.STARTING)
-    occupant = Occupant(Kind.PROGRAM, front, replaces_command=bool(command) and not launched)
+    started_by_launcher = any(process.pid == front[0].parent and _is_launcher(process) for process in family)
+    is_command = started_by_launcher or _runs(front[0], command)
+    shell = _nearest_shell(front, family)
+    occupant = Occupant(Kind.PROGRAM, front, shell, False, is_command, bool(command) and not launched)
+    names = [name_of(process.argv) for process in front]
     if agent := recognise(list(front)):
         return occupant._replace(kind=Kind.AGENT, agent=agent)
-    if any(map(_is_interactive_shell, front)):
-        return occupant._replace(kind=Kind.SHELL, is_local_shell=True)
-    if any(process.name in _RUNS_INPUT for process in front) or _relays_to_shell(front, family):
-        return occupant._replace(kind=Kind.FULL_SCREEN if full_screen else Kind.SHELL)
-    started_by_launcher = any(process.pid == front[0].parent and _is_launcher(process) for process in family)
-    occupant = occupant._replace(is_command=started_by_launcher or _runs(front[0], command))
-    if full_screen or any(process.name in _VIEWERS for process in front):
+    if not programs.PAGERS.isdisjoint(names):
         return occupant._replace(kind=Kind.FULL_SCREEN)
-    return occupant
+    if occupant.is_local_shell:
+        return occupant._replace(kind=Kind.SHELL)
+    is_relay = any(map(programs.is_relay, names)) or _relays_to_shell(front, family)
+    if is_relay or any(map(programs.runs_its_input, names)):
+        return occupant._replace(kind=Kind.FULL_SCREEN if full_screen else Kind.SHELL, is_relay=True)
+    return occupant._replace(kind=Kind.FULL_SCREEN) if full_screen else occupant
 
 
 def _is_launcher(process: Process) -> bool:
@@ -90,18 +93,16 @@ def _is_launcher(process: Process) -> bool:
 
 
 def _is_interactive_shell(process: Process) -> bool:
-    """A shell that takes its commands from its input, not from -c or a script."""
-    if not _SHELL.fullmatch(process.name):
-        return False
-    arguments = iter(process.argv[1:])
-    for argument in arguments:
-        if argument in _TAKES_VALUE:
-            next(arguments, None)
-        elif re.fullmatch(r"-[a-zA-Z]*s[a-zA-Z]*|/dev/(stdin|tty)", argument):
-            return True
-        elif re.fullmatch(r"-[a-zA-Z]*c[a-zA-Z]*|--command.*|[^-+].*", argument, re.DOTALL):
-            return False
-    return True
+    return programs.is_shell(name_of(process.argv))
+
+
+def _nearest_shell(front: tuple[Process, ...], family: tuple[Process, ...]) -> int:
+    by_pid = {process.pid: process for process in family}
+    candidates = list(front)
+    while parent := by_pid.get(candidates[0].parent):
+        candidates.insert(0, parent)
+    ordered = [*front, *reversed(candidates)]
+    return next((process.pid for process in ordered if _is_interactive_shell(process)), 0)
 
 
 def _relays_to_shell(front: tuple[Process, ...], family: tuple[Process, ...]) -> bool:

@@ -9,10 +9,11 @@ from tamq_hooks.delivery import control
 from tamq_hooks.delivery.accept import Draft, accept
 from tamq_hooks.errors import TamqError
 from tamq_hooks.pane.watched import WatchedPane
-from tamq_hooks.protocol.address import addressed, commanded
-from tamq_hooks.protocol.blocks import Block, InertCommand, Opened
+from tamq_hooks.protocol.address import addressed, commanded, split
+from tamq_hooks.protocol.blocks import Block, InertCommand, NearMiss, Opened
 from tamq_hooks.protocol.envelope import visible
 from tamq_hooks.protocol.message import Message, Origin
+from tamq_hooks.store import registry
 from tamq_hooks.store.blank import Blank
 from tamq_hooks.store.settings import Settings
 from tamq_hooks.store.store import Store
@@ -28,9 +29,10 @@ class Outgoing:
         self.sent_something = False
         self._start_is_recorded = False
         self._unrecorded_start = False
-        self._by_agent = False
+        self._by_agent = self._wants_receipt = False
 
-    def from_worker(self, events: Sequence[object], by_agent: bool = False) -> None:
+    def from_worker(self, events: Sequence[object], by_agent: bool = False, wants_receipt: bool = False) -> None:
+        self._wants_receipt |= wants_receipt
         self._by_agent |= by_agent
         refused_command = False
         for event in events:
@@ -41,11 +43,17 @@ class Outgoing:
                 story = (closed,) if self._start_is_recorded else (("block.started", {}), closed)
                 self._unrecorded_start = self._start_is_recorded = False
                 self._add(Draft(self.pane.repo, event.text, Origin.WORKER, events=story))
+            elif isinstance(event, NearMiss) and self.names_a_repo(event.text):
+                self.tell(f"not sent to {split(event.text, registry.repos())[0]}: {event.why}")
             refused_command |= isinstance(event, InertCommand)
         self._unrecorded_start &= not by_agent
         if refused_command:
             reason = "Cmd: is for the operator, and a worker printed it"
             self.store.record("command.refused", {"from": self.pane.repo, "origin": Origin.WORKER, "reason": reason})
+
+    def names_a_repo(self, text: str) -> bool:
+        """`text` is what follows `To:`."""
+        return split(text, slugs := registry.repos())[0] in slugs
 
     def from_operator(self, line: str) -> None:
         self.store.endpoint(self.pane.repo).end_chain()
@@ -69,7 +77,7 @@ class Outgoing:
                 drafts = cast(list[Draft], list(takewhile(lambda item: isinstance(item, Draft), outbox)))
                 self._send(drafts)
                 del outbox[: len(drafts)]
-        self._by_agent = False
+        self._by_agent = self._wants_receipt = False
         self.pane.save()
         if self._unrecorded_start:
             self._unrecorded_start, self._start_is_recorded = False, True
@@ -100,7 +108,7 @@ class Outgoing:
         for draft, outcome in zip(drafts, outcomes, strict=True):
             if isinstance(outcome, TamqError):
                 self.tell(f"not sent: {outcome}", agent_too=self._by_agent and draft.origin is Origin.WORKER)
-            elif draft.origin is Origin.OPERATOR and not memory.agent:
+            elif (draft.origin is Origin.OPERATOR or self._wants_receipt) and not memory.agent:
                 self.tell(_receipt(outcome))
         self.sent_something = True
 

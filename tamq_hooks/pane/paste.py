@@ -10,6 +10,7 @@ from tamq_hooks.pane.occupant import Occupant
 from tamq_hooks.pane.watched import Held, WatchedPane
 from tamq_hooks.terminal.pane import Blocked
 from tamq_hooks.terminal.screen import Screen
+from tamq_hooks.terminal.tty import INPUT_LIMIT
 
 OPEN, CLOSE = b"\x1b[200~", b"\x1b[201~"  # the brackets around a paste
 BACKSPACE = b"\x7f"
@@ -47,7 +48,8 @@ class Paste:
     def withdraw(self) -> None:
         """Undo `check_ready`, since the text will not be placed after all."""
 
-    def _write(self) -> None:
+    def _write(self) -> int:
+        """Returns how many bytes would have to be taken back, or 0 if the program has some already."""
         raise NotImplementedError
 
     def _wait_until_read(self) -> bool:
@@ -58,14 +60,19 @@ class Paste:
         return self.pane.control.info.step == self._placed
 
     def place(self) -> bool:
-        """False if the program did not read the text, and it was taken back."""
+        """False if the program did not read the text, and it was taken back. Raises Held if it cannot be."""
         pane = self.pane
         pane.memory.placed_in = self.occupant.pid
         pane.save()
-        self._write()
+        size = self._write()
         if self._wait_until_read() and not self._has_ended():
             return True
-        pane.tty.discard_input()
+        # tmux keeps what the kernel has no room for. After a flush it would write that as keys, with no bracket.
+        if not self._has_ended() and not 0 < size == pane.tty.unread() < INPUT_LIMIT:
+            raise self.not_reading()
+        while pane.tty.unread():
+            pane.tty.discard_input()
+            pane.catch_up()
         pane.control.set_step("")
         return False
 

@@ -43,6 +43,8 @@ class ProgramPaste(Paste):
         self.pane.control.paste(CLOSE if self.bracketed else b"\x7f" * len(_FROM), step="", in_modes=True)
 
     def has_left(self) -> bool:
+        if self.pane.tty.unread():
+            raise self.not_reading()
         screen = self.pane.control.look()
         if self.reader.composer(screen).state is not ComposerState.EMPTY:
             return False
@@ -57,14 +59,16 @@ class ProgramPaste(Paste):
         if self.pane.tty.unread() or not any(process.may_be_reading(member.pid) for member in self.occupant.front):
             raise self.not_reading()
         screen = self._open_screen()
-        if self.reader.resting_row is None and self.pane.has_only_drawn_once():
-            self.reader.resting_row = [*screen.typed_rows(), ""][screen.cursor_y].strip()
+        self.reader.edits_many_lines = self.bracketed or self.pane.stream.full_screen
+        if self.reader.when_empty is None and self.pane.has_only_drawn_once():
+            self.reader.when_empty = self.reader.input_area(screen)
         self._check_empty(screen)
 
-    def _write(self) -> None:
+    def _write(self) -> int:
         text = self.text.encode()
         rest = text + CLOSE if self.bracketed else text.removeprefix(_FROM)
         self.pane.control.paste(rest, step=self._placed, in_modes=True)
+        return 0
 
     def _wait_until_read(self) -> bool:
         pane = self.pane

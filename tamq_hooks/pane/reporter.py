@@ -23,11 +23,13 @@ class Reporter:
         notices = list(pane.memory.notices)
         if (kind := pane.occupant().kind) is Kind.NOTHING:
             return  # a dead pane's terminal may be another pane's by now
+        if kind not in (Kind.AGENT, Kind.FULL_SCREEN) and (pane.tty.is_stopped() or pane.is_being_resized()):
+            return
         try:
             if kind in (Kind.AGENT, Kind.FULL_SCREEN):
                 self._last_notice = notices[-1]  # nobody may be attached to see it, so `tamq status` has it too
                 pane.control.flash(note("; ".join(notices)))
-            elif not pane.tty.is_stopped():
+            else:
                 pane.pump()
                 pane.print_above([note(notice) for notice in notices])
         finally:  # after a kill it is better to say them twice than not at all

@@ -34,16 +34,16 @@ class Requests:
         self.receive()
         return self.take(request)
 
-    def enters(self) -> Iterator[tuple[str, bool, Callable[[bool], object]]]:
-        """For each Enter that scripts/enter.py holds: the cursor then, whether a colon was typed, and how to answer."""
+    def keys(self) -> Iterator[tuple[bool, bool, Callable[[bool], object]]]:
+        """For each key that scripts/enter.py holds: whether it confirms, whether a colon was typed, and its answer."""
         known = ("", "fed", "notes", "reload")
-        lines = [line.split(" ") for line in self.waiting if line.startswith("enter ")]
+        lines = [line.split(" ") for line in self.waiting if line.startswith("key ")]
         self.waiting = [line for line in self.waiting if line in known]
-        for _, pid, cursor, *colon in lines:
+        for _, pid, request, *typed in lines:
             reply = f"{self._folder}/enter.{os.path.basename(pid)}"
-            if wake.poke(reply, b""):  # or it gave up waiting, and the key has gone on
-                yield cursor, any(colon), partial(_answer, reply)
+            if wake.poke(reply, b"."):  # Otherwise it has given up waiting, and has held the key back.
+                yield request == "send", any(typed), partial(_answer, reply)
 
 
-def _answer(path: str, dealt_with: bool) -> None:
-    wake.poke(path, b"y" if dealt_with else b"n")
+def _answer(path: str, may_pass: bool) -> None:
+    wake.poke(path, b"y" if may_pass else b"n")

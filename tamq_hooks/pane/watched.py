@@ -1,5 +1,6 @@
 """The pane that a watcher looks after: its output, its terminal and its occupant."""
 
+import os
 import re
 import select
 import time
@@ -10,7 +11,7 @@ from tamq_hooks.pane.memory import Memory
 from tamq_hooks.pane.occupant import Kind, Occupant, identify
 from tamq_hooks.protocol import echoes, insertion
 from tamq_hooks.protocol.address import is_routable
-from tamq_hooks.protocol.events import Event, Judge
+from tamq_hooks.protocol.events import Event
 from tamq_hooks.protocol.text import line_text
 from tamq_hooks.terminal import atomic_write, process
 from tamq_hooks.terminal.journal import Journal
@@ -19,6 +20,7 @@ from tamq_hooks.terminal.tmux import TmuxError
 from tamq_hooks.terminal.tty import WRITE_LIMIT, Tty
 
 PIPE = 0  # pipe-pane gives the pane's output on standard input
+_RESIZE_SECONDS = 1
 
 
 class PipeClosed(Exception):
@@ -41,10 +43,12 @@ class WatchedPane:
         self.stream = memory.stream
         self.last_output = 0.0  # when the program last printed; TAMQ's own writes do not count
         self.on_events: Callable[[list[Event]], None] = lambda events: None
-        self.judge: Judge | None = None
+        self.before_addresses: Callable[[], None] = lambda: None
         self.journal = journal
         self._holding = False
         self._full_screen_since = -1.0
+        self._tty_size = self._size = os.terminal_size((0, 0))
+        self._resized_at = 0.0
 
     @property
     def tty(self) -> Tty:
@@ -57,7 +61,29 @@ class WatchedPane:
                 self.control.refresh()
             occupant = self._identify()
         self.stream.saw_shell(occupant.kind is Kind.SHELL)
+        self.stream.is_relayed = occupant.is_relay
         return occupant
+
+    def is_under_hook(self, occupant: Occupant) -> bool:
+        """Whether input that the occupant leaves unread goes to a shell with the hook."""
+        return self.stream.has_hook and occupant.shell == self.stream.marked_shell and not occupant.is_relay
+
+    def note_size(self) -> None:
+        if (size := self.tty.size()) != self._tty_size:
+            self._tty_size, self._size, self._resized_at = size, size, time.monotonic()
+            self.stream.width = max(size.columns, 2)
+
+    def is_being_resized(self) -> bool:
+        """Text that is printed now would be laid out for the wrong width, or be wiped by the shell's redraw.
+
+        tmux tells the terminal of one resize at once, but of any that follows only up to half a second later.
+        """
+        self.note_size()
+        if time.monotonic() - self._resized_at > _RESIZE_SECONDS:
+            return False
+        self._size = self.control.size()
+        is_drawing = self.stream.prompt and not self.occupant().is_asleep
+        return self._size != self._tty_size or bool(is_drawing) or not self.catch_up()
 
     def _identify(self) -> Occupant:
         info = self.control.info
@@ -97,7 +123,9 @@ class WatchedPane:
         self.last_output = time.monotonic()
         if not self.stream.full_screen:
             self._full_screen_since = self.last_output
-        return self.stream.feed(output, self.last_output, self.judge)
+        if b":" in output or b"tamq;" in output:
+            self.before_addresses()
+        return self.stream.feed(output, self.last_output)
 
     def wait(self, condition: Callable[[], object], seconds: float, every: float = 0.001) -> bool:
         """Go on reading output until the condition holds. False if the time ran out first."""
@@ -131,9 +159,8 @@ class WatchedPane:
         return marks.written
 
     def print_above(self, lines: list[str]) -> None:
-        columns, rows = self.tty.size()
-        drawing = b"\n" * self.stream.editing.rows_at_risk + self.stream.drawing()
-        self.write(insertion.above(lines, drawing, columns, rows).encode(errors="replace"))
+        self.note_size()
+        self.write(insertion.above(lines, self.stream.drawing(), *self._size).encode(errors="replace"))
 
     @contextmanager
     def holding_output(self, echo: bytes | re.Pattern[bytes], step: str | None = None) -> Iterator[None]:

@@ -9,7 +9,7 @@ from tamq_hooks.delivery import lifecycle, status_line
 from tamq_hooks.errors import TamqError
 from tamq_hooks.pane import line_buffer
 from tamq_hooks.pane.deliverer import Deliverer
-from tamq_hooks.pane.keyboard import Keyboard
+from tamq_hooks.pane.keyboard import Enter, Keyboard
 from tamq_hooks.pane.memory import Memory
 from tamq_hooks.pane.occupant import Kind
 from tamq_hooks.pane.outgoing import Outgoing
@@ -22,7 +22,8 @@ from tamq_hooks.pane.scripted import Scripted
 from tamq_hooks.pane.to_composer import Composing
 from tamq_hooks.pane.transcript import Transcript
 from tamq_hooks.pane.watched import PIPE, Held, PipeClosed, WatchedPane
-from tamq_hooks.store import paths
+from tamq_hooks.protocol.events import Entered
+from tamq_hooks.store import hook_key, paths
 from tamq_hooks.store import settings as settings_file
 from tamq_hooks.store.history import History
 from tamq_hooks.store.settings import Settings
@@ -51,11 +52,11 @@ class Watcher:
         self.outgoing = Outgoing(pane, store, self.settings)
         self.transcript = Transcript(pane, store, self.outgoing)
         self.reading = Reading(pane, self.outgoing, self.transcript)
-        self.keyboard = Keyboard(pane, self.outgoing)
+        self.keyboard = Keyboard(pane, self.outgoing, self.reading)
         self.scripted = Scripted(pane, lambda: self.requests.take_fresh("fed"))
         self.queue = Queue(store, repo, self._tidy)
         self.deliverer = Deliverer(pane, store, self.queue, Composing(pane, self.transcript), self.settings)
-        pane.on_events, pane.judge = self.reading.on_events, self.scripted
+        pane.on_events, pane.before_addresses = self.reading.on_events, self.scripted.fetch_if_fed
         self._timers = self.looking, self.delivering, self.preparing, self.tidying = Timer(), Timer(), Timer(), Timer()
         self.reporter = Reporter(pane, store)
         self._held: Held | None = None
@@ -102,14 +103,14 @@ class Watcher:
             pane.stream.full_screen = info.full_screen and not select.select([PIPE], [], [], 0)[0]
             self.store.record("endpoint.started", {"to": pane.repo, "mode": info.mode, "policy": info.policy})
         pane.memory.marks.written += 1000  # past any number that a killed watcher used without saving it
+        pane.stream.hook_marks.key = hook_key.provide(self.store.root, info.server, pane.control.id)
         self.settings()
         self._publish()
         self._take_over()
         with suppress(*_TROUBLE):
-            pane.stream.editing.width = pane.tty.size().columns
+            pane.note_size()
             if not self._is_new:
                 self.scripted.recover()
-                self.keyboard.editor.recover()
             line_buffer.recover(pane)
         pane.take_in(b"")
         self.outgoing.collect_notes()
@@ -135,10 +136,10 @@ class Watcher:
     def _end(self) -> None:
         pane = self.pane
         self.requests.close()
+        hook_key.withdraw(self.store.root, pane.control.info.server, pane.control.id)
         with suppress(*_TROUBLE):
             pane.memory.unfed, unfed = b"", pane.memory.unfed
-            pane.on_events = self.outgoing.from_worker if not pane.memory.agent else lambda events: None
-            pane.judge = None
+            pane.before_addresses = lambda: None
             pane.take_in(unfed)
             with suppress(PipeClosed):
                 while pane.pump():
@@ -148,7 +149,7 @@ class Watcher:
                 self.reading.worker_ended()
             elif pane.stream.collector.lines:
                 self.store.record("message.rejected", {"from": pane.repo, "reason": "the pane's pipe closed mid-block"})
-            self.outgoing.commit()
+            self.reading.release_all()
             self.transcript.read()
         self.store.record("endpoint.stopped", {"to": pane.repo})
         self._tidy()
@@ -179,6 +180,8 @@ class Watcher:
             self._tidy()
         if pane.memory.notices:
             self.reporter.show_notices()
+        if pane.memory.notices and self._occupant:
+            self.looking.within(0.05 if time.monotonic() - pane.last_output < _AFTERGLOW else _SLOWEST_POLL)
         self._notice_output()
         self._publish()
 
@@ -196,17 +199,19 @@ class Watcher:
             self.queue.changed()
             self.delivering.within(0)
             self.tidying.when_quiet(0.1, at_most=2)
-        for cursor, colon_was_typed, answer in requests.enters():
-            self.pane.memory.fed.note_keyboard_enter()
-            self.reading.has_flagged_tall_line = False  # the binding takes the flag down
-            answer(self.keyboard.enter(cursor, colon_was_typed))
+        for is_confirmed, colon_was_typed, answer in requests.keys():  # noqa: SIM118
+            outcome = self.keyboard.enter(is_confirmed, colon_was_typed)
+            if outcome is Enter.DEALT_WITH:
+                self.pane.control.set_option("@tamq_dealt", "1")
+            answer(outcome is Enter.PASS)
+            self.looking.within(0)
 
     def _notice_output(self) -> None:
         pane = self.pane
         if pane.last_output == self._noticed_output:
             return
         self._noticed_output = pane.last_output
-        if pane.stream.collector.lines and self.reading.may_have_unmarked_prompt():
+        if pane.memory.typeahead.doubts or (pane.stream.collector.lines and self.reading.may_have_unmarked_prompt()):
             self.looking.within(0)  # before a next command's echo can join the block
         self.looking.when_quiet(0.01, at_most=0.04 if pane.memory.agent else 0.25)
         if self._held:
@@ -223,26 +228,24 @@ class Watcher:
             self.looking.within(max(quiet / 3, 0.015))
         elif quiet < 0.2:
             self.looking.within(0.25)
+        if pane.memory.typeahead.doubts:
+            self.looking.within(min(max(quiet / 3, 0.002), _SLOWEST_POLL))
         if (deadline := self.transcript.next_deadline()) is not None:
             self.looking.within(deadline - time.monotonic())
         if pane.memory.agent_notes:
             self.delivering.within(0)
 
     def _take_unclaimed(self) -> None:
-        """Lines fed with Enter that the occupant did not echo as submitted."""
-        pane, fed = self.pane, self.pane.memory.fed
-        if not fed.has_unsent(time.monotonic()):
-            return
+        """Send the lines that were fed with Enter and that the occupant has not echoed."""
+        pane, fed = self.pane, self.pane.stream.fed
         pane.catch_up()
-        occupant, modes, typed = pane.occupant(), pane.tty.modes(), pane.stream.typed()
-        if occupant.kind is Kind.PROGRAM and (modes.echoes or not modes.by_line):  # else it asks for a password
-            for text in fed.send_unseen(time.monotonic()):
-                self.outgoing.from_operator(text)
-                pane.stream.expect_echo(text)
-            self.outgoing.commit()
-        is_waiting = occupant.kind is Kind.SHELL and occupant.is_asleep and not modes.by_line
-        if is_waiting and typed and fed.has_unsent(time.monotonic(), like=typed.text):
-            self.keyboard.take_fed_line(occupant)
+        lines, modes = fed.take_unsent(), pane.tty.modes()
+        if modes.echoes or not modes.by_line:  # Otherwise the program asks for a password.
+            self.reading.on_events([Entered(line) for line in lines])
+        if fed.has_garbled_line and not pane.stream.has_hook:
+            self.outgoing.tell("not sent: a line from `tmux send-keys` was edited with keys that TAMQ cannot follow")
+        fed.has_garbled_line = False
+        self.looking.within(0)
 
     def _deliver(self) -> None:
         was_held, self._held = self._held, None
@@ -281,6 +284,8 @@ class Watcher:
     def _publish(self) -> None:
         reason = self._held.reason if self._held else None
         before = self.reporter.published.reason
-        self.reporter.publish(self._occupant, reason, self._settings_problem, self.transcript.warning)
+        self.reporter.publish(
+            self._occupant, reason, self._settings_problem, self.transcript.warning, self.reading.warning
+        )
         if self.reporter.published.reason != before:
             self.tidying.when_quiet(0.1, at_most=2)

@@ -5,8 +5,11 @@ from collections.abc import Callable, Collection, Mapping
 
 from tamq_hooks.errors import TamqError
 
-# Four spaces would make it a code block in Markdown, and so a quotation.
-_LINE = re.compile(r" {0,3}(?:[Tt][Oo]:[ \t]*(?=[^\n]{1,256}?:)|([Cc][Mm][Dd]:)\s*)")
+# Four spaces would make the line a code block in Markdown, and so a quotation. With a space after `To:`, the slug's
+# colon needs one too, because `to: host:8080` is a line of YAML. The hooks in shell/ hold the same pattern.
+_LINE = re.compile(
+    r" {0,3}(?:[Tt][Oo]:(?:(?=\S[^\n]{0,255}?:)|[ \t]+(?=[^:\s][^:\n]{0,255}:(?:\s|$)))|([Cc][Mm][Dd]:)\s*)"
+)
 LONGEST_ADDRESS = 256
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tamq_hooks.protocol.address import LONGEST_ADDRESS, addressed, commanded
 
-_FENCE = re.compile(r" {0,3}(?:(`{3,})[^`]*|(~{3,})[^~^]*)$")  # compilers underline with ~~~^~~~
+_FENCE = re.compile(r" {0,3}(?:(`{3,})[^`]*|(~{3,})[^~]*)$")
 
 
 class Close(StrEnum):
@@ -29,12 +29,21 @@ class InertCommand(NamedTuple):
     """A worker printed a `Cmd:` line."""
 
 
-BlockEvent = Opened | Block | InertCommand
+class NearMiss(NamedTuple):
+    """A line looks like an address and sends nothing. If it names a real repo, the pane is told why."""
+
+    text: str  # what follows `To:`
+    why: str
+
+
+BlockEvent = Opened | Block | InertCommand | NearMiss
 
 
 class Collector:
-    def __init__(self, max_bytes: int) -> None:
-        self.max_bytes = max_bytes
+    """An agent's text is Markdown. A pane's output is not: there, indents are YAML's and tildes underline titles."""
+
+    def __init__(self, max_bytes: int, is_markdown: bool = False) -> None:
+        self.max_bytes, self.is_markdown = max_bytes, is_markdown
         self.lines: list[str] = []
         self.fence = ""
         self._size = 0
@@ -47,7 +56,12 @@ class Collector:
         if not line.strip():
             return self.close(Close.EMPTY_LINE)
         events: list[BlockEvent] = []
-        if not self._is_quoted(line):
+        if self._is_quoted(line):
+            pass
+        elif line[0] == " " and not self.is_markdown:
+            if not self.lines and (text := addressed(line.lstrip(" "))) is not None:
+                events.append(NearMiss(text, "an address must start in the first column"))
+        else:
             if (first := addressed(line)) is not None:
                 events = [*self.close(Close.NEW_ADDRESS), Opened(first)]
                 self.lines, self._size = [first], len(first)
@@ -71,13 +85,13 @@ class Collector:
             if mark.startswith(self.fence) and not mark.strip(self.fence[0]) and not line.startswith("    "):
                 self.fence = ""
             return True
-        if match := _FENCE.match(line):
+        if (match := _FENCE.match(line)) and (match[1] or self.is_markdown):
             self.fence = match[1] or match[2]
-        return bool(match)
+        return bool(self.fence)
 
 
 def blocks_in(text: str, max_bytes: int) -> list[BlockEvent]:
     """The blocks in one whole text of an agent's."""
-    collector = Collector(max_bytes)
+    collector = Collector(max_bytes, is_markdown=True)
     lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
     return [event for line in lines for event in collector.add(line)] + collector.close(Close.TURN_END)

@@ -18,7 +18,6 @@ class Line(NamedTuple):
 
     text: str
     cursor: int
-    is_after_newline: bool = False  # whether only blanks stand between a newline and the cursor
 
 
 class Canvas:
@@ -50,27 +49,20 @@ class Canvas:
     def rows_below_cursor(self) -> int:
         return max((y for y, row in enumerate(self.rows) if _text(row).strip()), default=0) - self.y
 
-    def row_text(self, y: int) -> str:
-        return _text(self.rows[y])
-
-    def left_of_cursor(self) -> str:
-        return _text(self.rows[self.y][: self.x]) + " " * max(self.x - len(self.rows[self.y]), 0)
-
     def starts(self) -> list[int]:
         """The rows where the cursor's line may have begun, nearest first."""
         return [y for y in range(self.y, -1, -1) if y == 0 or not self._is_full(y - 1) or self._right_prompt(y - 1)]
 
     def line_from(self, top: int) -> Line:
-        text, cursor, is_after_newline = "", 0, False
+        text, cursor = "", 0
         for y in range(top, len(self.rows)):
             row = self.rows[y][: self._right_prompt(y) if y == top else None]
             # fish indents the later lines of a command by moving the cursor.
             skip = 0 if y == top else next((x for x, cell in enumerate(row) if cell != _UNWRITTEN), len(row))
             if y == self.y:
                 cursor = len(text) + len(_text(row[skip : self.x])) + max(self.x - len(row), 0)
-                is_after_newline = text.endswith("\n") and not _text(row[: self.x]).strip()
             text += _text(row[skip:]) if len(row) >= self.width else _text(row[skip:]).rstrip(" ") + "\n"
-        return Line(text.rstrip(), cursor, is_after_newline)
+        return Line(text.rstrip(), cursor)
 
     def _is_full(self, y: int) -> bool:
         return len(self.rows[y]) >= self.width

@@ -1,26 +1,33 @@
-"""What the stream parser tells its reader about a pane's output, and what it asks in return."""
+"""What the stream parser tells its reader about a pane's output."""
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from tamq_hooks.protocol.blocks import BlockEvent
 
 
+class HookLine(NamedTuple):
+    """The shell's hook has taken this line out of the editor."""
+
+    text: str | None  # None if a piece of it was damaged on the way
+
+
 class Entered(NamedTuple):
-    """A routable line that came in as input."""
+    """The operator, or a script, gave this routable line to whatever reads the terminal."""
 
     text: str
 
 
-class Returned(NamedTuple):
-    """A prompt came back, or the window's command ended."""
+class Prompted(NamedTuple):
+    """A prompt has begun, or the window's command has ended."""
 
-
-class Unended(NamedTuple):
-    """What follows, up to `Returned`, comes of a routable line with no newline. It may be keys typed ahead."""
+    is_marked: bool = False  # The shell has said so itself.
 
 
 class Started(NamedTuple):
-    """What follows, up to `Switched`, is a command's plain output."""
+    """A prompt is over. What follows, up to `Switched`, is a command's plain output."""
+
+    command: str = ""
+    is_marked: bool = False  # The shell has said so itself. Otherwise `command` is the line as it was drawn.
 
 
 class Switched(NamedTuple):
@@ -29,29 +36,4 @@ class Switched(NamedTuple):
     open_block: str
 
 
-Event = BlockEvent | Entered | Returned | Unended | Started | Switched
-
-
-class Shown(NamedTuple):
-    """A line of output that may be the echo of input."""
-
-    line: str
-    address: str  # the line from its keyword on, if the input may start there
-    is_finished: bool  # a line editor has just ended it
-    follows_prompt: bool  # all before the keyword looks like the prompt
-
-
-class Judge(Protocol):
-    """Tells the echo of input from output."""
-
-    def has_typed_colon(self) -> bool:
-        """Whether a colon has been typed since the last Enter."""
-
-    def expects_input(self) -> bool:
-        """False if no line that has been read so far can be input."""
-
-    def has_fed(self, start: str) -> bool:
-        """Whether a line that starts so was fed just now."""
-
-    def claim(self, shown: Shown) -> list[str] | None:
-        """The input that this line proves, which may be none that is new. None if the line is not its echo."""
+Event = BlockEvent | HookLine | Entered | Prompted | Started | Switched

@@ -1,97 +1,90 @@
-"""Tells prompts from what is typed at them, and from questions."""
+"""Follows what a prompt draws, and tells prompts from questions."""
 
 import re
-from typing import NamedTuple
+from enum import Enum, auto
 
 from tamq_hooks.protocol.address import is_routable
 from tamq_hooks.protocol.canvas import Canvas, Line
 
-SIGNS = "$#%>❯➜λ»›→"  # what a prompt ends with
-_SIGNS = f"[{SIGNS}]"
-_KEYWORD = re.compile(rf"(?:^|(?<=\s)|(?<={_SIGNS}))(?:to|cmd):", re.IGNORECASE)
-_ADDRESS_BEGUN = rf"(?i)(?:^|(?<=\s|{_SIGNS}))(?:t|to|to:[^:]*|c|cm|cmd|)$"
+_SIGN = "[$#%>❯➜λ»›→]"  # A prompt usually ends with one of these.
+_WORD_START = rf"(?i)(?:^|(?<=\s|{_SIGN}))"
 _QUESTION = (
     r"(?i)\by(?:es)?\)?\W{0,2}[/|,]\W{0,2}n(?:\)?o)?\b|\?\s*(?:[\[(].*[\])])?[\s:>]*$"
     r"|\b(?:password|passphrase|passcode|pin|token|choice|choose|select|confirm)\b.*[:>]\s*$"
     r"|\bpress (?:enter|return|any)"
 )
 _MENU = r"(?i)^[\s│┃|]*(?:[❯›>●*▶→]\s*(?:\d[.)]\s|(?:yes|no|allow|ok)\b)|\d[.)]\s+(?:yes|no|allow)\b)"
+_MOST_DRAWN = 128 * 1024
+_MOST_PLAIN_ROWS = 6  # No prompt has more rows than this.
 
 
-class Typed(NamedTuple):
-    """An address on a line that is being edited."""
+class Source(Enum):
+    """How a prompt is known, which also says how it ends."""
 
-    line: Line
-    start: int  # where the keyword is in the line
-    likely: bool  # whether all before it looks like the prompt
+    HOOK = auto()  # The hook marks its start and its end.
+    DASH = auto()  # Marks in PS1 say where it begins, and the next newline ends it.
+    PASTE_MODE = auto()  # A line editor turns bracketed paste on for as long as it prompts.
+    FISH = auto()  # fish 4 turns that off amid a line, and prints marks of its own.
+    SILENCE = auto()  # A local shell was seen waiting for input, and the next newline ends it.
+
+
+class Prompt:
+    """One prompt, from its first row on. Mail is printed above it, where the shell's next redraw does not reach."""
+
+    def __init__(self, source: Source, drawing: bytes = b"") -> None:
+        self.source, self.drawing = source, drawing
+        self.is_drawn = source is not Source.DASH
+        self.is_continuation = False  # dash wants more lines of a quotation or a here-document.
+        self.plain_rows = 0
 
     @property
-    def text(self) -> str:
-        return self.line.text[self.start :]
+    def has_editor(self) -> bool:
+        return self.source not in (Source.DASH, Source.SILENCE)
 
-    @property
-    def prompt(self) -> str:
-        return self.line.text[: self.start]
-
-
-def is_prompt(text: str, learned: str = "") -> bool:
-    """Whether this is a prompt and nothing more. `learned` is the pane's prompt, if that is known."""
-    text = text.strip()
-    if not text or text == learned.strip():
-        return True
-    return bool(re.search(rf"(?:{_SIGNS}|[:\])])$", text)) and not _has_input(text)
+    def drew(self, data: bytes) -> None:
+        self.drawing += data
+        if len(self.drawing) > _MOST_DRAWN or self.plain_rows > _MOST_PLAIN_ROWS:
+            # A job is printing. The shell knows nothing of those rows, and may wipe as many as its prompt has.
+            self.drawing, self.plain_rows = b"\n" * _MOST_PLAIN_ROWS, 0
 
 
-def trusted(prompt: str) -> str:
-    """What stood before the cursor when it first came to rest, unless keys typed ahead may be part of it."""
-    ends_well = prompt.endswith(" ") or re.search(rf"{_SIGNS}$", prompt)
-    return prompt if ends_well and not _has_input(prompt) and not _KEYWORD.search(prompt) else ""
+def line_at_cursor(drawing: bytes, width: int) -> Line:
+    canvas = Canvas(width).draw(drawing)
+    return canvas.line_from(canvas.starts()[0])
 
 
-def typed_in(line: Line, learned: str) -> Typed | None:
-    for keyword in _KEYWORD.finditer(line.text.partition("\n")[0]):
-        if is_routable(line.text[keyword.start() :]):
-            before = line.text[: keyword.start()]
-            if learned.strip() and before.startswith(learned) and before[len(learned) :].strip():
-                return None  # an argument of some command
-            return Typed(line, keyword.start(), is_prompt(before, learned))
+def address_at_cursor(drawing: bytes, width: int) -> tuple[str, str] | None:
+    """What stands before an address in the line that is being edited, and the line from that address on."""
+    canvas = Canvas(width).draw(drawing)
+    return next(filter(None, (split_at_address(canvas.line_from(top).text) for top in canvas.starts()[::-1])), None)
+
+
+def split_at_address(text: str) -> tuple[str, str] | None:
+    for keyword in re.finditer(rf"{_WORD_START}(?:to|cmd):", text.partition("\n")[0]):
+        if is_routable(text[keyword.start() :]):
+            return text[: keyword.start()], text[keyword.start() :]
     return None
 
 
-def before_begun_address(line: Line) -> str | None:
-    """If an address would follow were more of the line drawn, what stands before it."""
+def may_become_address(line: Line) -> bool:
+    """Whether the line could turn out to start with an address, once the rest of it has been drawn."""
     drawn = line.text.ljust(line.cursor)[: line.cursor]
-    begun = re.search(_ADDRESS_BEGUN, drawn)
-    return drawn[: begun.start()] if begun else None
+    begun = re.search(rf"{_WORD_START}(?:t|to|to:[^:]*|c|cm|cmd|)$", drawn)
+    return bool(begun and not has_command(drawn[: begun.start()]))
 
 
-def edited_line(canvas: Canvas, learned: str) -> Line:
-    """The line that the cursor is in, from its prompt on."""
-    starts = canvas.starts()
-    if learned.strip():
-        for top in starts:
-            if canvas.row_text(top).ljust(len(learned)).startswith(learned):
-                return canvas.line_from(top)
-    return canvas.line_from(starts[0])
+def is_prompt(text: str) -> bool:
+    """Whether this looks like a prompt and nothing more."""
+    return not text.strip() or (bool(re.search(rf"(?:{_SIGN}|[:\])])\s*$", text)) and not has_command(text))
 
 
-def corrected(canvas: Canvas, seeming: str) -> str:
-    """A prompt that is read together with a paste seems to be the paste's last row. This looks further up."""
-    if not seeming or trusted(seeming) or re.search(_SIGNS, seeming):
-        return seeming
-    rows = map(canvas.row_text, canvas.starts())
-    return next((found[0] for row in rows if (found := re.match(rf".*?{_SIGNS} (?=\S)", row))), seeming)
+def has_command(text: str) -> bool:
+    """Whether words follow the last sign that ends a prompt. An arrow may also start one."""
+    return bool(after_prompt(re.sub("[➜λ→]", "", text)).strip()) and not re.search(rf"{_SIGN}\s*$", text)
 
 
-def is_unfinished(command: str) -> bool:
-    """Whether a shell may want more lines of this command."""
-    unquoted = re.sub(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", "", command, flags=re.DOTALL)
-    return bool(re.search(r"""<<(?!<)|['"]|\\$""", unquoted))
-
-
-def is_continuation(prompt: str) -> bool:
-    """Whether this looks like a shell's prompt for more lines."""
-    return bool(re.fullmatch(r"[a-z ]*> *", prompt))
+def after_prompt(line: str) -> str:
+    return found[1] if (found := re.search(rf"{_SIGN} +(.*)", line, re.DOTALL)) else ""
 
 
 def is_question(text: str) -> bool:
@@ -100,12 +93,3 @@ def is_question(text: str) -> bool:
 
 def is_menu(row: str) -> bool:
     return bool(re.match(_MENU, row))
-
-
-def has_command(text: str) -> bool:
-    """Whether words follow a sign that only ends a prompt. An arrow may also start one."""
-    return _has_input(re.sub("[➜λ→]", "", text))
-
-
-def _has_input(text: str) -> bool:
-    return bool(re.search(rf"{_SIGNS} +\S", text))

@@ -1,55 +1,62 @@
-"""Reads a pane's output: worker blocks, prompts, and lines that were input. Any chunking gives the same blocks."""
+"""Turns a pane's output into events: blocks, prompts and lines of input. Any chunking gives the same blocks."""
 
 import re
 
-from tamq_hooks.protocol import input_lines, landmarks
+from tamq_hooks.protocol import landmarks, prompts
 from tamq_hooks.protocol.address import addressed, is_routable
-from tamq_hooks.protocol.blocks import Block, BlockEvent, Close, Collector, Opened
-from tamq_hooks.protocol.canvas import Line
-from tamq_hooks.protocol.editing import FLOOD, Editing
-from tamq_hooks.protocol.events import Entered, Event, Judge, Returned, Started, Switched, Unended
-from tamq_hooks.protocol.given import Given
-from tamq_hooks.protocol.landmarks import ALTERNATE_SCREEN, LONGEST_LANDMARK, may_matter
-from tamq_hooks.protocol.prompts import Typed
+from tamq_hooks.protocol.blocks import Block, BlockEvent, Close, Collector, NearMiss, Opened
+from tamq_hooks.protocol.events import Entered, Event, HookLine, Prompted, Started, Switched
+from tamq_hooks.protocol.fed import FedLines
+from tamq_hooks.protocol.hook_marks import HookMark, HookMarks
+from tamq_hooks.protocol.landmarks import ALTERNATE_SCREEN, is_a_workers_line, may_matter
+from tamq_hooks.protocol.prompts import Prompt, Source
 from tamq_hooks.protocol.redraws import Redraws
 from tamq_hooks.protocol.text import line_text, unstyled
+
+FLOOD = 2048  # With more bytes of whole lines than this in one piece, only the lines that matter are looked at.
+LIKE_TYPING = "it cannot be told from typing; a background job can start with a newline, or call `tamq send`"
 
 
 class Stream:
     def __init__(self, max_bytes: int) -> None:
         self.collector = Collector(max_bytes)
-        self.editing = Editing()
-        self.full_screen = False
-        self.paste_mode = False
+        self.hook_marks = HookMarks()
+        self.fed = FedLines()
+        self.prompt: Prompt | None = None
+        self.marked_shell = 0  # the pid of the shell that printed the latest mark
+        self.has_hook = False  # That shell hands over typed lines, as dash cannot.
+        self.width = 80
+        self.full_screen = self.paste_mode = False
         self.in_shell = True
-        self.may_hold_draft = True  # whether an unfinished line was seen since someone last made sure
+        self.is_relayed = False  # The shell is behind a program like ssh, so echoes come late.
+        self.typed_colon_at: float | None = None  # when a colon was last typed into a line that is yet to be entered
+        self.is_overprinted = False  # Since that colon, a line of output has come between the keys.
+        self.may_hold_draft = True  # An unfinished line was seen since someone last asked the kernel.
         self.last_line = b""
         self._is_plain = False  # between `Started` and `Switched`
-        self._head = b""  # the unfinished line is _head + _tail
-        self._tail = b""  # may be the start of a landmark
+        self._head = b""  # The unfinished line is _head + _tail.
+        self._tail = b""  # This may be the start of a landmark.
+        self._is_typed = False  # The unfinished line is the echo of a typed address.
+        self._command = ""
         self._redraws = Redraws()
         self._block_line = 0
-        self._repainting = False  # the open block was wiped, and may be printed again
-        self._tentative: list[Event] = []  # the start of a block at a prompt, which may prove to be typing
-        self._given = Given()
+        self._repainting = False  # The open block was wiped, and may be printed again.
         self._events: list[Event] = []
-        self._judge: Judge | None = None  # only during a feed, since a checkpoint cannot hold it
 
-    def feed(self, data: bytes, now: float = 0, judge: Judge | None = None) -> list[Event]:
-        self._judge = judge
+    def feed(self, data: bytes, now: float = 0) -> list[Event]:
         self._redraws.output_at(now)
         data = landmarks.with_signs_marked(self._tail + data)
-        position = 0
+        position, old_bytes = 0, len(self._tail)
         while landmark := landmarks.next_in(data, position, self.full_screen):
-            self._text(data[position : landmark.start()])
+            self._text(data[position : landmark.start()], old_bytes)
             self._landmark(landmark)
-            position = landmark.end()
-        end = max(position, len(data) - LONGEST_LANDMARK, data.rfind(b"\n") + 1)
-        self._text(data[position:end])
+            position, old_bytes = landmark.end(), 0
+        end = landmarks.end_of_text(data, position)
+        self._text(data[position:end], old_bytes)
         self._tail = data[end:]
         if self._head or self._tail:
             self.may_hold_draft = True
-            self.editing.rested(self._head + self._tail, self._tail)
+            self._is_typed = self._is_typed and bool(line_text(self.current_line()).strip())
         return self._take_events()
 
     def current_line(self) -> bytes:
@@ -57,109 +64,108 @@ class Stream:
 
     def drawing(self) -> bytes:
         """All that makes up the prompt and the line being typed, from its first row on."""
-        return self.editing.drawing(self._head, self._tail)
+        return self.prompt.drawing + self._tail if self.prompt else self.current_line()
 
-    def edited_line(self) -> Line:
-        return self.editing.line(self.drawing())
+    def is_prompting(self, *sources: Source) -> bool:
+        return bool(self.prompt and self.prompt.source in sources)
 
-    def typed(self) -> Typed | None:
-        return input_lines.address_on(self.edited_line(), self.editing, self.in_shell)
-
-    def may_be_clipped(self, rows: int) -> bool:
-        return self.editing.may_be_clipped(self.drawing(), rows)
-
-    def prompt_returned(self) -> list[Event]:
-        """For shells that do not mark their prompts: the caller has seen the shell waiting for a command."""
-        text, top = self.editing.unmarked.learn(line_text(self.current_line()), self.last_line)
-        self.editing.at_unmarked_prompt = True
-        if top and (lines := self.collector.lines):
-            self._events += [Unended()] if len(lines) == 1 else []
-            lines[-1:] = filter(None, [lines[-1].removesuffix(top)])
-        self._finish(text)
-        self._start()
+    def shell_waits(self) -> list[Event]:
+        """The caller has seen a shell that marks nothing waiting for a command. Its prompt is the unfinished line."""
+        if not self._is_typed and (text := addressed(line_text(self.current_line()))) is not None:
+            self._events.append(NearMiss(text, "its last line runs into the prompt; end it with a newline"))
+        self._finish("")
+        self.prompt = Prompt(Source.SILENCE, self._head)
         return self._take_events()
 
     def saw_shell(self, in_shell: bool) -> None:
         """Say whether a shell is in front. What a program showed ends with it."""
         if in_shell and not self.in_shell and not self.collector.lines:
-            self._redraws, self._given = Redraws(), Given()
+            self._redraws = Redraws()
         self.in_shell = in_shell
 
     def forget_line(self) -> None:
         """The unfinished line was a prompt and input. It neither joins nor closes a block."""
+        if self.prompt:
+            self.prompt.drew(self._tail)
         self._head = self._tail = self.last_line = b""
-        self.editing.line_ended()
+        self._is_typed = False
 
-    def forget_early_echo(self, line: str) -> None:
-        """The start of this input may have been typed ahead, and ended by the first row of an unmarked prompt."""
-        lines, top = self.collector.lines, line_text(self.editing.unmarked.top or b"")
-        if top and len(lines) == 1 and (addressed(line) or "").startswith(lines[0].removesuffix(top)):
-            lines.clear()
+    def forget_echo(self, typed: str) -> None:
+        """Take what has been typed, or the end of it, off the end of the unfinished line."""
+        line = line_text(self.current_line())
+        self.forget_line()
+        self._head = b"" if typed.endswith(line) else line.removesuffix(typed).encode()
 
-    def expect_echo(self, line: str) -> None:
-        """The worker was given this routable line, and may print it back."""
-        self._given.add(addressed(line) or "", self._redraws.last_output)
+    def shell_ended(self) -> None:
+        self.marked_shell, self.has_hook = 0, False
+        self.prompt = None if self.is_prompting(Source.HOOK, Source.DASH) else self.prompt
+
+    def forget_typing(self) -> None:
+        self.typed_colon_at, self.is_overprinted = None, False
 
     def _take_events(self) -> list[Event]:
-        events, self._events, self._judge = self._events, [], None
+        events, self._events = self._events, []
         return events
 
-    def _text(self, data: bytes) -> None:
+    # Lines
+
+    def _text(self, data: bytes, old_bytes: int = 0) -> None:
+        """The first `old_bytes` of the data came with an earlier read."""
         if self.full_screen or not data:
             return
-        self.editing.unmarked.note_output(data)
+        while self.prompt and (end := data.find(b"\n", 0) + 1):
+            is_flood = len(data) > FLOOD and self.prompt.plain_rows and self.prompt.has_editor
+            if is_flood and not (self.collector.lines or may_matter(data)):
+                end = data.rfind(b"\n") + 1
+                self.prompt.plain_rows += data.count(b"\n")
+            self._line_at_prompt(self.prompt, data[:end], data[old_bytes : end - 1])
+            data, old_bytes = data[end:], 0
         new, newline, rest = data.rpartition(b"\n")
         if newline:
             whole, self._head = self._head + new, b""
-            if len(whole) >= FLOOD and not (self.editing.active or self.editing.at_unmarked_prompt):
-                self._flood(whole)
-            elif self.collector.lines or self.editing.wants_lines(new, self.in_shell) or may_matter(whole):
-                self._lines(whole, data)
-            else:
-                self._pass_over(whole)
-        self.editing.drew(rest)
+            self._lines(whole)
+        if self.prompt:
+            self.prompt.drew(rest)
         self._head += rest
         if len(self._head) > 4 * self.collector.longest_text:
-            self._head = self._shortened(self._head)
+            # An endless line keeps only what has not been written over, and of that enough to be too long.
+            head = unstyled(self._head)
+            self._head = head[head.rstrip(b"\r").rfind(b"\r") + 1 :][: 2 * self.collector.longest_text]
 
-    def _lines(self, whole: bytes, data: bytes) -> None:
-        for raw, new in zip(whole.split(b"\n"), data.split(b"\n"), strict=False):
-            self.editing.drew(new + b"\n")
-            if self.editing.active:
-                self._line_at_prompt(raw)
-            elif self.collector.lines or self.editing.at_unmarked_prompt or may_matter(raw):
-                self._line(line_text(raw), raw)
-            self._redraws.line += 1
-            self.last_line = raw[-1000:]
-            self.editing.line_ended()
-
-    def _flood(self, whole: bytes) -> None:
-        first = self._redraws.line
-        wanted = landmarks.lines_that_matter(whole, lambda: bool(self._judge and self._judge.expects_input()))
+    def _lines(self, whole: bytes) -> None:
+        first, wanted = self._redraws.line, landmarks.lines_that_matter(whole, bool(self.fed.lines))
         for number, raw in enumerate(whole.split(b"\n") if wanted or self.collector.lines else ()):
             if number in wanted or self.collector.lines:
                 self._redraws.line = first + number
-                self._line(line_text(raw), raw)
-        self._redraws.line = first
-        self._pass_over(whole)
+                self._line(line_text(raw))
+            self._is_typed = False
+        if self._redraws.remembers_blocks or self.collector.lines:  # Counting the lines of a flood is slow.
+            self._redraws.line = first + whole.count(b"\n") + 1
+        self.last_line, self._is_typed = whole[-1000:].rpartition(b"\n")[2], False
+        self.is_overprinted |= self.typed_colon_at is not None
 
-    def _pass_over(self, whole: bytes) -> None:
-        if self._redraws.remembers_blocks or self.collector.lines:  # counting a flood's lines is slow
-            self._redraws.line += whole.count(b"\n") + 1
-        self.last_line = whole[-1000:].rpartition(b"\n")[2]
-        self.editing.interrupted()
-        self.editing.line_ended()
-
-    def _shortened(self, raw: bytes) -> bytes:
-        """An endless line keeps only what has not been written over, and of that enough to be too long."""
-        raw = unstyled(raw)
-        return raw[raw.rstrip(b"\r").rfind(b"\r") + 1 :][: 2 * self.collector.longest_text]
-
-    def _line(self, text: str, raw: bytes) -> None:
-        if may_matter(raw) and self._is_fed(Line(text, len(text)), finished=False):
+    def _line_at_prompt(self, prompt: Prompt, data: bytes, fresh: bytes) -> None:
+        """The line is the prompt's, the editor's or a background job's. `fresh` is the part that came just now."""
+        raw, self._head = self._head + data[:-1], b""
+        is_plain = is_a_workers_line(raw[-FLOOD:].rpartition(b"\n")[2], self.in_shell)
+        prompt.plain_rows += is_plain
+        prompt.drew(data)
+        if not prompt.is_drawn:
             return
-        if self.editing.at_unmarked_prompt:
-            self.editing.stop(text)
+        if not prompt.has_editor:
+            is_marked = prompt.source is Source.DASH
+            self._command = (f"{self._command}\n" if prompt.is_continuation else "") + line_text(raw[:FLOOD])
+            self._start(self._command if is_marked else prompts.after_prompt(self._command), is_marked)
+            if prompt.is_continuation:
+                return
+        is_beside = prompt.source is Source.HOOK and raw != fresh and not self.collector.lines
+        if is_beside and is_a_workers_line(fresh, True) and (text := addressed(line_text(fresh))) is not None:
+            self._events.append(NearMiss(text, LIKE_TYPING))
+        if is_plain or not self.prompt:
+            self._lines(raw)
+
+    def _line(self, text: str) -> None:
+        if self._is_echo(text):
             return
         if self._repainting:
             if not is_routable(text):
@@ -169,144 +175,139 @@ class Stream:
                 self.collector.lines = []
         self._pass_on(self.collector.add(text))
 
-    def _line_at_prompt(self, raw: bytes) -> None:
-        """A line editor is drawing, but a job in the background may print too."""
-        output = self.editing.after_prompt(raw)
-        may_be_typed = self.editing.is_redrawn_address(output) or self.editing.has_rested_after_keyword()
-        if landmarks.is_a_workers_line(output, self.in_shell):
-            if self.in_shell and not (self.paste_mode or self.editing.ends_at_mark or line_text(output)):
-                self.editing.prompt_goes_on()
-            if self.editing.has_prompted or not self.in_shell:
-                self.editing.interrupted(is_blank=not line_text(output).strip())
-            if self.in_shell and may_be_typed and self._judge and self._judge.has_typed_colon():
-                return  # a job has printed into the operator's line
-            if self.collector.lines or may_matter(output):
-                self._line(line_text(output), output)
-        elif self.in_shell:
-            self._abandon_tentative()
-            if self.editing.has_prompted and not (self.paste_mode or self.editing.ends_at_mark):
-                self._edit_ended()
-
-    def _landmark(self, landmark: re.Match[bytes]) -> None:
-        if landmark.lastgroup in ("top", "up", "row"):
-            self._cursor_jumped(landmark)
-            return
-        if landmark.lastgroup in ("fish", "runs"):
-            self._fish_mark(landmark)
-            return
-        modes, on = set((landmark["modes"] or b"").split(b";")), landmark["switch"] == b"h"
-        if self._is_plain and landmark["modes"] and on != (modes == {b"25"}):  # 25 is reset to hide the cursor
-            self._is_plain = False
-            self._events.append(Switched("\n".join(self.collector.lines)))
-        if modes & ALTERNATE_SCREEN:
-            self.full_screen, self._head = on, b""
-            self.editing.stop()
-        if b"2004" in modes:
-            self.paste_mode = on
-        if landmark["mark"] == b"exit":
-            self._finish(line_text(self._head))
-            self.full_screen = self.paste_mode = False
-            self.editing, self._head, self.last_line = Editing(self.editing.width), b"", b""
-            self._start()
-        elif self.full_screen:
-            return
-        elif b"2004" in modes and self.editing.ends_at_mark:
-            if on and b"\r" not in self._head and not line_text(self._head):  # fish has gone, and another shell prompts
-                self.editing.stop()
-                self._prompt_starts(marked_by_sign=False, redrawn=False)
-        elif b"2004" in modes and not on:
-            self._edit_ended()
-            self._start()
-        elif b"2004" in modes and self.editing.active:
-            self.editing.rested(self._head, b"", exactly=True)
-        elif b"2004" in modes or landmark.lastgroup in ("mark", "zsh"):
-            self._prompt_starts(marked_by_sign=b"2004" not in modes, redrawn=landmark.lastgroup == "zsh")
-
-    def _fish_mark(self, landmark: re.Match[bytes]) -> None:
-        if landmark["fish"]:
-            if not self.editing.active:
-                self._prompt_starts(marked_by_sign=False, redrawn=False)
-            self.editing.ends_at_mark = True
-            self.editing.expect_prompt_lines()
-        elif self.editing.ends_at_mark:
-            self._edit_ended()
-            self._start()
-        self._text(landmark[0])  # only the start of an escape sequence, which must stay whole
-
-    def _prompt_starts(self, marked_by_sign: bool, redrawn: bool) -> None:
-        text = line_text(self._head)
-        if not self.editing.active:
-            self._finish(landmarks.without_sign(text) if marked_by_sign else text)
-        self.editing.start("" if marked_by_sign else text, same_prompt=redrawn and self.paste_mode)
-        self.editing.is_zsh = redrawn
-        self._head = b""
-
-    def _edit_ended(self) -> None:
-        if self.editing.active:
-            line = self.editing.line(self.editing.drawing(self._head, b""), finished=True)
-            if len(self.collector.lines) == 1 and line.text.endswith(self.collector.lines[0].rstrip()):
-                self._abandon_tentative()
-            # A message with an apostrophe opens a quotation for the shell, but not for the next message.
-            self.editing.stop("" if self._is_fed(line, finished=True) else line.text)
-            self._head = b""
-
-    def _cursor_jumped(self, landmark: re.Match[bytes]) -> None:
-        if landmark["top"]:
-            self.editing.cleared()
-        else:
-            self.editing.drew(landmark[0])
-        if self.editing.active and self.in_shell and not landmark["top"]:
-            self._head += landmark[0]
-            return
-        self._redraws.went_up(int(landmark["rows"] or 1) if landmark["up"] else None)
-        self._repainting = bool(self.collector.lines) and self._block_line >= self._redraws.line
-        self._head = b""
-
-    def _is_fed(self, line: Line, finished: bool) -> bool:
-        shown = input_lines.as_shown(line, self.editing, self.in_shell, finished)
-        texts = self._judge.claim(shown) if self._judge and shown else None
-        for text in texts or ():
-            self._events.append(Entered(text))
-            self.expect_echo(text)
-        if texts == [] and not finished:
-            self._given.take(addressed(line.text) or "")
-        return texts is not None
-
-    def _start(self) -> None:
-        self._is_plain = True
-        self._events.append(Started())
-
-    def _finish(self, last_words: str) -> None:
-        """The worker has ended, perhaps in the middle of a line."""
-        is_echo = is_routable(last_words) and self._judge and self._judge.has_fed(last_words)
-        if last_words.strip() and not (self._repainting or is_echo):
-            events = self.collector.add(last_words)
-            self._pass_on([event for event in events if isinstance(event, Block)])
-            self._events += [Unended()] if is_routable(last_words) and len(self.collector.lines) < 2 else []
-            self._pass_on([event for event in events if not isinstance(event, Block)])
-        self._pass_on(self.collector.close(Close.WORKER_EXIT))
-        self._repainting = False
-        if self.in_shell:
-            self._redraws, self._given = Redraws(), Given()
-        self._events.append(Returned())
-
-    def _abandon_tentative(self) -> None:
-        if self._tentative:
-            self._tentative, self.collector.lines = [], []
+    def _is_echo(self, text: str) -> bool:
+        if self._is_typed:
+            return True
+        if self.fed.lines and (lines := self.fed.claim(text, self._redraws.last_output)) is not None:
+            self._events += map(Entered, lines)
+            return True
+        if self.is_relayed and self.typed_colon_at is not None and (rest := addressed(text)) is not None:
+            self._events.append(NearMiss(rest, "it cannot be told from typing"))
+            return True
+        return False
 
     def _pass_on(self, events: list[BlockEvent]) -> None:
         for event in events:
             if isinstance(event, Opened):
                 self._block_line = self._redraws.line
-                if self._given.take(event.first_line):
-                    self.collector.lines = []
-                elif self.editing.active:
-                    self._tentative = [event]
-                else:
-                    self._events.append(event)
-            elif isinstance(event, Block):
-                held, self._tentative = self._tentative, []
-                if not self._redraws.is_redraw(event.text, self._block_line):
-                    self._events += [*held, event]
-            elif not (self.editing.active and self.in_shell):
+            if not (isinstance(event, Block) and self._redraws.is_redraw(event.text, self._block_line)):
                 self._events.append(event)
+
+    # Landmarks
+
+    def _landmark(self, landmark: re.Match[bytes]) -> None:
+        kind = landmark.lastgroup
+        if kind == "switch":
+            self._switch(set(landmark["modes"].split(b";")), on=landmark["switch"] == b"h")
+        elif kind == "hook":
+            if mark := self.hook_marks.read(landmark["hook"]):
+                self._hook_mark(mark)
+        elif kind == "mark":
+            self._own_mark(landmark["mark"])
+        elif kind == "zsh":
+            self._prompt_begins(Source.PASTE_MODE, has_sign=True)
+        elif kind in ("fish", "runs"):
+            if kind == "fish" and not self.is_prompting(Source.HOOK, Source.FISH):
+                self._prompt_begins(Source.FISH)
+            elif kind == "runs" and self.is_prompting(Source.FISH):
+                self._start(self._drawn_command())
+            self._text(landmark[0])  # This is only the start of an escape sequence, which must stay whole.
+        else:
+            self._cursor_jumped(landmark)
+
+    def _hook_mark(self, mark: HookMark) -> None:
+        self.marked_shell, self.has_hook = mark.pid, mark.kind in ("prompt", "line", "command")
+        if mark.kind == "line":
+            self.fed.forget(mark.text or "")
+            self._events.append(HookLine(mark.text))
+        elif mark.kind == "command":
+            self._command = mark.text or ""
+        elif mark.kind in ("prompt", "plain"):
+            self.full_screen = False  # A program may have died without giving the screen back.
+            self._finish("" if self.prompt and self.prompt.source is not Source.DASH else line_text(self._head), True)
+            self.prompt = Prompt(Source.HOOK if self.has_hook else Source.DASH, b" " * self._column())
+            self._head, self._command = b"", ""
+        else:
+            self.prompt = self.prompt or Prompt(Source.DASH, self._head)
+            self.prompt.is_drawn, self.prompt.is_continuation, self._head = True, mark.kind == "more", b""
+
+    def _own_mark(self, name: bytes) -> None:
+        if name == b"typed":
+            self.typed_colon_at = self._redraws.last_output
+            self._is_typed |= bool(re.match(r"(?i) *(to|cmd):", line_text(self._head)))
+        elif name == b"runs" and self.is_prompting(Source.HOOK):
+            self._start(self._command, is_marked=True)
+            self.fed.abandon_draft()
+        elif name == b"sign" and not self.full_screen:
+            self._prompt_begins(Source.PASTE_MODE, has_sign=True)
+        elif name == b"exit":
+            self._finish("" if self.prompt else line_text(self._head))
+            self.full_screen, self.paste_mode, self.last_line = False, False, b""
+            self.shell_ended()
+            self._start(is_marked=True)
+
+    def _switch(self, modes: set[bytes], on: bool) -> None:
+        if self._is_plain and modes != {b"1005"} and on != (modes == {b"25"}):  # 25 is reset to hide the cursor.
+            self._is_plain = False
+            self._events.append(Switched("\n".join(self.collector.lines)))
+        if modes & ALTERNATE_SCREEN:
+            self.full_screen, self._head = on, b""
+            self.prompt = self.prompt if self.is_prompting(Source.HOOK) else None
+        if b"2004" not in modes:
+            return
+        self.paste_mode = on
+        if on and not self.full_screen and not (self.prompt and self.prompt.has_editor):
+            self._prompt_begins(Source.PASTE_MODE)
+        elif not on and self.is_prompting(Source.PASTE_MODE):
+            self._start(self._drawn_command())
+
+    def _cursor_jumped(self, landmark: re.Match[bytes]) -> None:
+        if self.prompt:
+            self.prompt.drawing = b"" if landmark["top"] else self.prompt.drawing + landmark[0]
+            self.prompt.plain_rows = 0
+            if self.in_shell:
+                self._head += landmark[0]
+                return
+        self._redraws.went_up(int(landmark["rows"] or 1) if landmark["up"] else None)
+        self._repainting = bool(self.collector.lines) and self._block_line >= self._redraws.line
+        self._head = b""
+
+    # Prompts and commands
+
+    def _prompt_begins(self, source: Source, has_sign: bool = False) -> None:
+        """A prompt that has begun already is only being drawn again."""
+        if self.prompt and self.prompt.has_editor:
+            source = source if self.prompt.source is Source.PASTE_MODE else self.prompt.source
+        else:
+            text = line_text(self._head)
+            self._finish(landmarks.without_sign(text) if has_sign else text)
+        self.prompt, self._head = Prompt(source, b"" if has_sign else b" " * self._column()), b""
+
+    def _column(self) -> int:
+        return len(line_text(self._head)) % self.width
+
+    def _drawn_command(self) -> str:
+        drawing = self.prompt.drawing.rstrip(b"\r\n") if self.prompt and self.in_shell else b""
+        return prompts.after_prompt(prompts.line_at_cursor(drawing[-FLOOD:], self.width).text)
+
+    def _start(self, command: str = "", is_marked: bool = False) -> None:
+        self.prompt, self._head, self._is_plain = None, b"", True
+        self.forget_typing()
+        self._events.append(Started(command, is_marked))
+
+    def _finish(self, last_words: str, is_marked: bool = False) -> None:
+        """The worker has ended, perhaps in the middle of a line."""
+        if last_words.strip() and not self._repainting:
+            self._line(last_words)
+        lines = self.collector.lines
+        if len(lines) == 1 and lines[0].endswith("^C"):
+            self._events.append(NearMiss(lines.pop(), "it ends with the echo of Ctrl-C, so it may be typing"))
+        elif lines[-1:] == ["^C"]:
+            lines.pop()
+        self._pass_on(self.collector.close(Close.WORKER_EXIT))
+        self._repainting = self._is_typed = self.is_overprinted = self._is_plain = False
+        if self.in_shell:
+            self._redraws = Redraws()
+        if is_marked:
+            self.fed.forget_sent(self._redraws.last_output)
+        self._events.append(Prompted(is_marked))

@@ -9,7 +9,7 @@ from tamq_hooks.errors import TamqError
 from tamq_hooks.session import programs, status_bar
 from tamq_hooks.session.repos import Repo
 from tamq_hooks.store.endpoint import Endpoint
-from tamq_hooks.store.paths import bundled, folder_name
+from tamq_hooks.store.paths import bundled, folder_name, shell_hooks
 from tamq_hooks.store.settings import Settings
 from tamq_hooks.store.store import Store
 from tamq_hooks.terminal import wiring
@@ -43,7 +43,7 @@ def options(store: Store, tmux: Tmux, pane: str, repo: str, wishes: Wishes) -> l
 def release(pane: str) -> list[Command]:
     """Takes TAMQ's options off a pane."""
     names = "repo id mode policy command watch enter poke agent fed taken step count notice"
-    names += " colon row stalled seen kept kernel_echo"
+    names += " typed feeding dealt hint allowed"
     return [["set-option", "-pqu", "-t", pane, f"@tamq_{name}"] for name in names.split()]
 
 
@@ -60,7 +60,7 @@ def respawn(store: Store, pane: str, repo: Repo, command: str, shell: list[str])
 
 
 def launcher(repo: Repo, command: str, shell: list[str]) -> list[str]:
-    return ["/bin/sh", bundled("scripts/pane.sh"), repo.folder, command, *shell]
+    return ["/bin/sh", bundled("scripts/pane.sh"), repo.folder, command, *shell, shell_hooks()]
 
 
 def users_shell(tmux: Tmux) -> list[str]:

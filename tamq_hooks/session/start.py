@@ -11,7 +11,7 @@ from tamq_hooks.errors import TamqError
 from tamq_hooks.session import enrol, layout, programs
 from tamq_hooks.session.enrol import Wishes
 from tamq_hooks.session.repos import Repo
-from tamq_hooks.store import files
+from tamq_hooks.store import files, hook_key
 from tamq_hooks.store.settings import Settings
 from tamq_hooks.store.store import Store
 from tamq_hooks.terminal import panes, process
@@ -51,9 +51,11 @@ def start(store: Store, tmux: Tmux, repos: list[Repo], wishes: Wishes, settings:
 
 
 def _open_windows(store: Store, tmux: Tmux, repos: list[Repo], wishes: Wishes) -> dict[Repo, str]:
-    made, shell = {}, None
+    made, shell, server = {}, None, 0
     for repo, pane in zip(repos, layout.add_windows(store, tmux, len(repos)), strict=True):
         shell = shell or enrol.users_shell(tmux)  # only now is there sure to be a server to ask
+        # The shell may print its first prompt before the watcher is up.
+        hook_key.provide(store.root, server := server or _server(tmux), pane)
         rename = ["rename-window", "-t", pane, "--", literal(repo.slug)]
         options = enrol.options(store, tmux, pane, repo.slug, wishes)
         respawn = enrol.respawn(store, pane, repo, wishes.command or "", shell)
@@ -108,6 +110,7 @@ def _apply_flags(store: Store, tmux: Tmux, targets: list[Pane], wishes: Wishes) 
 def _mending(store: Store, tmux: Tmux, server: int, repo: Repo, pane: Pane, command: str | None) -> list[Command]:
     commands: list[Command] = []
     if pane.dead:
+        hook_key.provide(store.root, server, pane.id)
         command = command or tmux.read(["show-options", "-pqv", "-t", pane.id, "@tamq_command"])
         commands.append(enrol.respawn(store, pane.id, repo, command, enrol.users_shell(tmux)))
     if not enrol.is_watching(store.endpoint(repo.slug), server, pane.id):

@@ -31,6 +31,10 @@ def bundled(name: str) -> str:
     return os.path.join(installed if os.path.isdir(installed) else os.path.dirname(package), name)
 
 
+def shell_hooks() -> str:
+    return os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + "/shell"
+
+
 def folder_name(slug: str) -> str:
     """A slug as a file name that differs from every other slug's, even where case does not count."""
     name = "".join(

@@ -1,11 +1,11 @@
 """One pane, as its watcher sees and drives it through tmux."""
 
+import os
 from contextlib import suppress
 from typing import NamedTuple
 
 from tamq_hooks.terminal.screen import Screen
 from tamq_hooks.terminal.tmux import Command, Tmux, TmuxError, script, version_number
-from tamq_hooks.terminal.wiring import CURSOR, PROGRAM_THIS_SECOND
 
 _BLOCKED = "#{?pane_dead,is dead,#{?pane_input_off,has its input switched off,#{?pane_in_mode,is in #{pane_mode},}}}"
 _ONE_WRITE = 8192  # more than this might reach tmux cut short, if the watcher is killed at that moment
@@ -22,10 +22,12 @@ class PaneInfo(NamedTuple):
     policy: str
     step: str  # how far the last delivery got; tmux sets it in the same request as the paste
     agent: str  # not empty while the bindings are to leave the pane alone
+    hint: str  # tells the bindings what kind of program is in front
+    allowed: str  # the name of the program that the operator has chosen to get input
     command: str
 
 
-GONE = PaneInfo(0, 0, "", False, (0, 0), "", "", "", "", "")
+GONE = PaneInfo(0, 0, "", False, (0, 0), "", "", "", "", "", "", "")
 
 
 class Blocked(Exception):
@@ -41,7 +43,7 @@ class PaneControl:
             self.refresh()
 
     def refresh(self) -> None:
-        options = (f"@tamq_{name}" for name in ("mode", "policy", "step", "agent"))
+        options = (f"@tamq_{name}" for name in ("mode", "policy", "step", "agent", "hint", "allowed"))
         names = ("pane_pid", "pid", "pane_tty", "alternate_on", "version", *options)
         shown = self.tmux.show("".join(f"#{{{name}}}\t" for name in names) + "#{@tamq_command}", self.id)
         pid, server, tty, alternate, version, *rest = shown.split("\t", len(names))
@@ -101,27 +103,20 @@ class PaneControl:
         take = script(["display-message", "-p", "-t", self.id, f"#{{{name}}}"], keep, self._setting(name, ""))
         return self.tmux.run(["if-shell", "-F", "-t", self.id, f"#{{{name}}}", take]).removesuffix("\n")
 
-    def has_unsubmitted_colon(self) -> bool:
+    def set_hint(self, hint: str) -> None:
+        if hint != self.info.hint:
+            self.set_option("@tamq_hint", hint)
+            self.info = self.info._replace(hint=hint)
+
+    def has_typed_colon(self) -> bool:
         """Whether a colon was typed, or an address fed, since the last Enter. wiring.py keeps track."""
-        with suppress(TmuxError):
-            return self.tmux.show("#{||:#{@tamq_colon},#{@tamq_seen}}", self.id) == "1"
+        with suppress(TmuxError):  # The pane has closed, so nobody is typing.
+            return self.tmux.show("#{@tamq_typed}", self.id) == "1"
         return False
 
-    def note_kept_line(self) -> None:
-        """The Enter that is being held leaves an address line in the shell, so the next one must be held too."""
-        self.set_option("@tamq_kept", "1")
-
-    def cursor(self) -> str:
-        """In the form that the Enter binding gives it."""
-        return self.tmux.show(CURSOR, self.id)
-
-    def note_cut_paste(self) -> None:
-        """The Enter that is being held is inside a paste, which the binding must open again."""
-        self.tmux.run(self._setting("@tamq_cut", "1"), self._setting("@tamq_kept", "1"))
-
-    def note_kernel_echo(self) -> None:
-        """The kernel echoes a line in one piece. Knowing so, Enter need not ask about each line of a paste."""
-        self.tmux.run(["set-option", "-pF", "-t", self.id, "@tamq_kernel_echo", PROGRAM_THIS_SECOND])
+    def size(self) -> os.terminal_size:
+        columns, rows = self.tmux.show("#{pane_width} #{pane_height}", self.id).split(" ")
+        return os.terminal_size((int(columns or 0), int(rows or 0)))
 
     def flash(self, text: str) -> None:
         """Show a line in the status bar of everyone who is attached to the pane's session."""

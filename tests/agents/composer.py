@@ -1,6 +1,7 @@
 """Stands in for Claude Code, to do what the real one cannot be made to do. Run it under the name `claude`.
 
 It logs what it is given to `log.jsonl` in its folder. A file `close` there closes its menu or ends its linger.
+A file `stall` makes it read nothing until it gets SIGUSR1.
 """
 
 import argparse
@@ -144,6 +145,10 @@ def main():
         if Path("close").exists():
             Path("close").unlink()
             composer.close()
+        if Path("stall").exists():
+            signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGUSR1})
+            Path("stall").unlink()
+            signal.sigwait({signal.SIGUSR1})
         if drawn != (drawn := composer.picture()):
             print(drawn, end="", flush=True)
         if select.select([0], [], [], 0.05)[0]:

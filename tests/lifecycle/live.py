@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tamq_hooks.store.endpoint import Endpoint
 from tamq_hooks.store.paths import folder_name
+from tamq_hooks.terminal import process
 from tests.support.world import program
 
 
@@ -93,11 +94,19 @@ def watcher(world, repo, other_than=None):
 
 @contextmanager
 def stopped(pid):
-    os.kill(pid, signal.SIGSTOP)
+    """With None, nothing is stopped."""
+    if pid:
+        os.kill(pid, signal.SIGSTOP)
     try:
         yield
     finally:
-        os.kill(pid, signal.SIGCONT)
+        if pid:
+            os.kill(pid, signal.SIGCONT)
+
+
+def processes_of_watcher(world, repo):
+    """The watcher, and those that would start it again."""
+    return [member.pid for member in process.family(parent_of(Endpoint(str(world.state), repo).report().pid))]
 
 
 def kill_watcher(world, repo):

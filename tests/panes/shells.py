@@ -1,6 +1,7 @@
 """Shells as people set them up. Each prompt holds a `$`."""
 
 import glob
+import re
 import shlex
 import shutil
 import sys
@@ -22,14 +23,15 @@ SHELLS = {
     "zsh-fancy": ZSH + f"PROMPT=$'%F{{blue}}top%f\\n$ '\nRPROMPT=right\nsource '{SUGGESTIONS}'\n",
     "zsh-arrow": ZSH + "PROMPT='➜  %c git:(main) $ '\n",  # looks like a prompt with input after it
     "zsh-vi": ZSH + "bindkey -v\n",
+    "zsh-clock": ZSH + "RPROMPT='[%*]' TMOUT=1\nTRAPALRM() { zle reset-prompt }\n",
     "fish": FISH,
     "fish-fancy": FISH + FANCY_FISH,
     "fish-vi": FISH + "fish_vi_key_bindings\n",
     "dash": "PS1='$ '\n",
     "dash-fancy": "PS1='top\n$ '\n",
 }
-WITH_EDITOR = [name for name in SHELLS if not name.startswith("dash")]
-WITH_BRACKETED_PASTE = [name for name in WITH_EDITOR if name != "bash-unmarked"]
+WITH_HOOK = [name for name in SHELLS if not name.startswith("dash")]
+WITH_BRACKETED_PASTE = [name for name in WITH_HOOK if name != "bash-unmarked"]
 READLINE = shlex.join([sys.executable, "-c", "import readline\nprint('ready')\nwhile True: print(input('> '), '\\n')"])
 ECHOING_PROGRAMS = {
     "no prompt": program("reader", "", "LINE\n"),
@@ -39,9 +41,9 @@ ECHOING_PROGRAMS = {
 START_FILES = {"bash": ".bashrc", "zsh": ".zshrc", "fish": ".config/fish/config.fish", "dash": ".dashrc"}
 
 
-def use_shell(world, name):
+def use_shell(world, name, more=""):
     shell = name.partition("-")[0]
-    world.env["ENV"] = str(world.write(START_FILES[shell], SHELLS[name]))
+    world.env["ENV"] = str(world.write(START_FILES[shell], SHELLS[name] + more))
     world.env["SHELL"] = shutil.which(shell)
     (world.home / ".local/share/fish/generated_completions").mkdir(parents=True)  # or fish sets about making them
 
@@ -55,8 +57,18 @@ def finish(world, repo="a"):
     return [(message["origin"], message["body"]) for message in world.history() if message["body"] != "end"]
 
 
+def print_file(world, data, repo="a"):
+    """Have a worker in the repo's shell print this."""
+    (world.repos[repo] / "out").write_bytes(data if isinstance(data, bytes) else data.encode())
+    world.shell(repo, "dd status=none if=out")
+
+
+def nothing_ran(world):
+    return not list(world.root.rglob("ran")) and not re.search("not found|Unknown command", world.screen("a"))
+
+
 def wait_prompt(world, repo="a"):
-    world.until(lambda: cursor_row(world, repo).removesuffix("right").rstrip().endswith("$"))
+    world.until(lambda: re.search(r"\$ *(right|\[[\d:]+\])?$", cursor_row(world, repo)))
 
 
 def cursor_row(world, repo="a"):

@@ -6,15 +6,9 @@ import signal
 
 import pytest
 
-from tamq_hooks.store.endpoint import Endpoint
 from tests.lifecycle import live
-from tests.panes.shells import finish, wait_prompt
+from tests.panes.shells import finish, print_file, wait_prompt
 from tests.support.world import program
-
-
-def print_file(world, data, command="cat"):
-    (world.repos["a"] / "out").write_bytes(data if isinstance(data, bytes) else data.encode())
-    world.shell("a", f"{command} out")
 
 
 def test_every_close_reason_in_every_shell(world, shell):
@@ -38,7 +32,8 @@ def test_wide_coloured_text_arrives_exactly(pair):
 
 
 def test_one_byte_at_a_time_after_a_bad_byte(pair):
-    print_file(pair, b"bad \xff\n" + "\x1b[31mTo:b: Grüße 日本語 🙂\x1b[0m\n\n".encode(), program("drip"))
+    (pair.repos["a"] / "out").write_bytes(b"bad \xff\n" + "\x1b[31mTo:b: Grüße 日本語 🙂\x1b[0m\n\n".encode())
+    pair.shell("a", program("drip", "out"))
     assert [message["body"] for message in pair.wait_messages(1)] == ["Grüße 日本語 🙂"]
 
 
@@ -60,14 +55,12 @@ def test_help_history_captures_and_fenced_examples_send_nothing(pair):
 
 
 def test_a_pager_sends_nothing(pair):
-    endpoint = Endpoint(str(pair.state), "a")
+    (pair.repos["a"] / "out").write_text("To:b: only shown\n\nmore\n")
     for pager in ("less", "less -X"):
-        print_file(pair, "To:b: only shown\n\nmore\n", f"clear; {pager}")
+        pair.shell("a", f"clear; {pager} out")
         pair.wait_screen("a", "(END)")
-        pair.until(lambda: endpoint.report().occupant == "less")  # one that is gone by then is no different from cat
         pair.keys("a", "q")
         wait_prompt(pair)
-        pair.until(lambda: endpoint.report().occupant == "bash")
     assert finish(pair) == []
 
 
@@ -77,10 +70,7 @@ def test_a_block_printed_just_before_a_pager_is_sent(world, shell, end):
     for pager in ("less", "less -X"):
         world.shell("a", f"clear; printf 'T%s: {pager}{end}' o:b; {pager} page")
         world.wait_screen("a", "(END)")
-        world.wait_held(sent := world.send("mail", sender="b", to="a"), "less")  # so the watcher has seen the pager
         world.keys("a", "q")
-        world.wait_state(sent, "injected")
-        world.until(lambda: world.status("a")["occupant"] != "less")  # until then, output counts as the pager's
         wait_prompt(world)
     assert [body for origin, body in finish(world) if origin == "worker"] == ["less", "less -X"]
 
@@ -157,13 +147,12 @@ def test_a_block_is_sent_when_its_worker_is_killed_with_the_pane(world):
 
 
 def half_type(world, command):
-    """Returns the pane's watcher, once it has seen the line."""
+    """Returns the pane's watcher."""
     world.start("a", command=f"echo ready; exec {command}")
     world.wait_screen("a", "ready")
     world.attach("a").type("To:b: never mi")
     world.wait_screen("a", "never mi")
-    live.wait_until_idle(world, [watcher := live.watcher(world, "a")])
-    return watcher
+    return live.watcher(world, "a")
 
 
 def test_a_half_typed_line_is_not_sent_by_cleanup(world):

@@ -10,6 +10,7 @@ import pytest
 from tamq_hooks.terminal.tty import Tty
 from tests.lifecycle import live
 from tests.panes.shells import cursor_row, finish, rows_of_terminal, wait_prompt
+from tests.support import post
 from tests.support.world import program, until
 
 READER = program("reader")
@@ -239,6 +240,7 @@ def test_a_program_that_ends_leaves_the_shell_nothing(world, code, mode, by_hand
     command = python(f"import os, select, tty; print('re' + 'ady'); {code}")
     if by_hand:
         world.start("b", mode=mode)
+        world.tamq("allow", "--repo", "b", f"{os.path.basename(sys.executable)} -c")
         world.shell("b", command)
         world.wait_screen("b", "ready")
     else:
@@ -256,6 +258,7 @@ def test_a_program_that_ends_leaves_the_shell_nothing(world, code, mode, by_hand
 
 def test_nothing_is_typed_ahead_behind_sleep(world):
     world.start("b", mode="trigger")
+    world.tamq("allow", "--repo", "b", "sleep")
     world.shell("b", "sleep 600")
     world.until(lambda: world.show("b", "#{pane_current_command}") == "sleep")
     world.wait_held(sent := world.send("x; touch PWNED"), "not reading")
@@ -339,3 +342,17 @@ def test_two_programs_converse(world):
     world.until(lambda: (log := world.repos["a"] / "read.log").exists() and log.read_text())
     assert (world.repos["a"] / "read.log").read_text() == "From:b: got From:a: ping\n"
     assert len(world.history()) == 2
+
+
+@pytest.mark.parametrize("shell", ["bash", "bash-fancy", "zsh-fancy", "fish"], indirect=True)
+def test_mail_just_after_two_resizes_is_shown_whole(inside, shell):
+    world = inside
+    lines = ["Please review the auth boundary, today.", "Context: docs/auth-boundary.md, part two."]
+    world.tmux("resize-window", "-t", world.pane("a"), "-x", "79")
+    world.tmux("resize-window", "-t", world.pane("a"), "-x", "39")
+    post.send("\n".join(lines), sender="b", to="a")
+    world.until(lambda: world.events("delivery.completed"))
+    world.until(lambda: world.run("stty", "-F", world.show("a", "#{pane_tty}"), "size").stdout.split()[1] == "39")
+    live.wait_until_idle(world, [int(world.show("a", "#{pane_pid}"))], seconds=0.2)
+    wait_prompt(world)
+    assert "\n".join(f"From:b: {line}" for line in lines) in world.screen("a")

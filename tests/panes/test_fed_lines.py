@@ -88,10 +88,12 @@ def test_lines_that_a_program_does_not_echo(world):
     ]
 
 
-def test_keys_after_an_abandoned_address_are_kept_nowhere(pair):
-    pair.keys("a", "To:b: abandoned")
-    pair.until(lambda: "abandoned" in cursor_row(pair))
-    pair.keys("a", "C-u", "true hunter2", "Enter")
-    pair.until(lambda: "Enter" in pair.show("a", "#{@tamq_taken}"))
-    assert "hunter2" not in pair.tmux("show-options", "-p", "-t", pair.pane("a"))
-    assert finish(pair) == []
+def test_keys_after_an_abandoned_address_are_kept_nowhere(world):
+    live.start_readers(world, "a", mode="output")
+    world.keys("a", "To:b: abandoned")
+    world.until(lambda: "abandoned" in cursor_row(world))
+    world.keys("a", "C-u", "hunter2", "Enter")
+    world.until(lambda: "C-u" in world.show("a", "#{@tamq_taken}"))
+    assert "hunter2" not in world.tmux("show-options", "-p", "-t", world.pane("a"))
+    world.keys("a", "C-d")
+    assert finish(world) == []

@@ -10,7 +10,7 @@ from tests.lifecycle import live
 from tests.panes.shells import (
     ECHOING_PROGRAMS,
     WITH_BRACKETED_PASTE,
-    WITH_EDITOR,
+    WITH_HOOK,
     cursor_row,
     finish,
     use_shell,
@@ -45,7 +45,7 @@ def test_a_line_is_sent_once_and_not_run(world, shell):
     assert "not found" not in world.screen("a") and "Unknown command" not in world.screen("a")
 
 
-@pytest.mark.parametrize("shell", WITH_EDITOR, indirect=True)
+@pytest.mark.parametrize("shell", WITH_HOOK, indirect=True)
 def test_an_edited_line_is_sent_as_it_stands(world, shell):
     client = world.attach("a")
     client.type("To:b: one threX\x7fe")
@@ -71,7 +71,7 @@ def test_enter_in_vi_command_mode(world, shell):
     assert "not found" not in world.screen("a") and "Unknown command" not in world.screen("a")
 
 
-@pytest.mark.parametrize("shell", WITH_EDITOR, indirect=True)
+@pytest.mark.parametrize("shell", WITH_HOOK, indirect=True)
 def test_a_fed_line_is_sent_and_can_be_recalled_and_a_suggestion_is_not_sent(world, shell):
     world.keys("a", "To:b: yes or no", "Enter")
     world.wait_messages(1)
@@ -169,7 +169,8 @@ def test_an_ordinary_enter_starts_no_process(pair):
     pair.wait_screen("a", "\nshort:c")
     assert not (pair.root / "asked").exists()
     client.type("To:b: x\r")
-    pair.until((pair.root / "asked").exists)
+    pair.wait_messages(1)
+    assert not (pair.root / "asked").exists()
 
 
 def test_a_paste_that_comes_together_with_its_enter(world):
@@ -186,7 +187,7 @@ def test_a_paste_that_comes_together_with_its_enter(world):
 def test_a_pasted_script_is_not_disturbed(world, shell):
     script = "echo 'first\nTo:b: quoted\nlast' >out"
     client = world.attach("a")
-    (client.paste if shell in WITH_EDITOR else client.burst)(script.replace("\n", "\r"))
+    (client.paste if shell in WITH_HOOK else client.burst)(script.replace("\n", "\r"))
     world.wait_screen("a", ">out")
     client.type("\r")
     world.until(lambda: (out := world.repos["a"] / "out").exists() and out.read_text())
@@ -238,7 +239,6 @@ def test_a_line_submitted_while_a_command_runs_is_not_left_for_the_shell(world, 
         wait_prompt(world)
         client.type("touch next")
         world.wait_screen("a", "next")
-    live.wait_until_idle(world, [live.watcher(world, "a")], seconds=0.1)
     client.type("\r")
     world.until((world.repos["a"] / "next").exists)
     assert finish(world) == [("operator", "x; touch PWNED")]
@@ -252,7 +252,6 @@ def type_and_print_into(world, keys):
     client = world.attach("a")
     client.type(keys)
     world.wait_screen("a", keys)
-    live.wait_until_idle(world, [live.watcher(world, "a")], seconds=0.1)
     go.write_text("\n")
     world.wait_screen("a", "\nmore")
     return client
@@ -269,37 +268,27 @@ def test_a_line_that_a_background_job_has_printed_into(world, shell, before, aft
 
 
 @pytest.mark.parametrize("shell", ["bash", "zsh-fancy"], indirect=True)
-def test_such_a_line_is_kept_while_output_is_stopped(world, shell):
+def test_such_a_line_is_sent_once_stopped_output_goes_on(world, shell):
     client = type_and_print_into(world, "To:b: hello >PWNED")
     client.burst("\x13")
     world.until(Tty(world.show("a", "#{pane_tty}")).is_stopped)
-    client.burst("\r")
-    world.until(lambda: world.show("a", "#{@tamq_seen}"))
-    client.burst("\x11\r")
+    client.burst("\r\x11")
     world.wait_screen("a", "accepted for b")
     assert finish(world) == [("operator", "hello >PWNED")]
     assert not list(world.root.rglob("PWNED"))
 
 
-@pytest.mark.parametrize("shell", ["bash", "zsh-fancy", "zsh-vi", "fish"], indirect=True)
-@pytest.mark.parametrize("noise", ["noise\n", "\x1b[31mnoise\x1b[m\n"], ids=["plain", "coloured"])
-def test_a_line_is_kept_while_a_job_never_stops_printing(world, shell, noise):
-    os.mkfifo(go := world.repos["a"] / "go")
+@pytest.mark.parametrize("shell", ["bash", "zsh-fancy", "zsh-vi", "fish", "dash"], indirect=True)
+@pytest.mark.parametrize("noise", ["noise\n\n", "\x1b[31mnoise\x1b[m\n"], ids=["plain", "coloured"])
+def test_a_line_is_sent_while_a_job_never_stops_printing(world, shell, noise):
+    (on := world.repos["a"] / "on").touch()
     (world.repos["a"] / "n").write_text(noise)
-    world.shell("a", "sh -c 'read x <go; while test -e go; do cat n; sleep 0.002; done; echo over' &")
-    wait_prompt(world)
-    client = world.attach("a")
-    client.type("To:b: hello >PWNED")
-    world.wait_screen("a", "PWNED")
-    live.wait_until_idle(world, [live.watcher(world, "a")], seconds=0.1)
-    go.write_text("\n")
+    world.shell("a", "sh -c 'while test -e on; do cat n; sleep 0.002; done; echo ov\\er' &")
     world.wait_screen("a", "\nnoise")
-    client.type("\r")
-    world.until(lambda: re.search("press Enter again|accepted for b", world.screen("a")))
-    go.unlink()
-    world.wait_screen("a", "\nover")
-    client.type("\r")
+    world.attach("a").type("To:b: hello >PWNED\r")
     world.wait_messages(1)
+    on.unlink()
+    world.wait_screen("a", "over")
     assert finish(world) == [("operator", "hello >PWNED")]
     assert not list(world.root.rglob("PWNED"))
 
@@ -309,13 +298,6 @@ def test_a_job_that_never_stops_printing_addresses_can_be_stopped(world, shell):
     (on := world.repos["a"] / "on").touch()
     world.shell("a", r"""sh -c 'while test -e on; do printf "T%s: again\n" o:b; sleep 0.01; done' &""")
     world.wait_messages(2)
-    client = world.attach("a")
-    client.burst("rm on")
-    # An address that the job prints right after the prompt looks like a typed one, and TAMQ then asks.
-    for asked in range(5):
-        client.burst("\r")
-        world.until(lambda asked=asked: not on.exists() or world.screen("a").count("press Enter again") > asked)
-        if not on.exists():
-            break
-    assert not on.exists()
+    world.attach("a").burst("rm on\r")
+    world.until(lambda: not on.exists())
     assert {message["origin"] for message in world.history()} == {"worker"}

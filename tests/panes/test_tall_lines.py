@@ -1,12 +1,8 @@
 """Input that is taller than its pane. Most shells draw only a part of it."""
 
-import os
-import signal
-
 import pytest
 
-from tests.lifecycle import live
-from tests.panes.shells import WITH_BRACKETED_PASTE, WITH_EDITOR, finish, rows_of_terminal, wait_prompt
+from tests.panes.shells import WITH_BRACKETED_PASTE, WITH_HOOK, finish, rows_of_terminal, wait_prompt
 
 WORDS = [f"word{n}" for n in range(400)]
 LINE = " ".join(WORDS)
@@ -16,8 +12,6 @@ def paste_and_submit(world, text):
     client = world.attach("a", size=(60, 10))
     world.until(lambda: rows_of_terminal(world) == 9)
     client.paste(text.replace("\n", "\r"))
-    world.wait_screen("a", "word")
-    live.wait_until_idle(world, [live.watcher(world, "a")])
     client.type("\r")
 
 
@@ -28,6 +22,7 @@ def assert_sent(world, text):
     assert rows_of_terminal(world) == 9
 
 
+@pytest.mark.parametrize("shell", WITH_HOOK, indirect=True)
 def test_a_line_is_sent_whole_and_not_run(world, shell):
     paste_and_submit(world, f"To:b: >PWNED {LINE}")
     assert_sent(world, f">PWNED {LINE}")
@@ -40,7 +35,7 @@ def test_several_lines_are_sent_whole_and_not_run(world, shell):
     assert_sent(world, text)
 
 
-@pytest.mark.parametrize("shell", WITH_EDITOR, indirect=True)
+@pytest.mark.parametrize("shell", WITH_HOOK, indirect=True)
 def test_a_command_is_run_as_it_is_in_a_terminal_of_the_right_size(world, shell):
     paste_and_submit(world, f"echo {LINE} To:b: x >out; stty size >size")
     world.until(lambda: (size := world.repos["a"] / "size").exists() and size.read_text())
@@ -50,20 +45,12 @@ def test_a_command_is_run_as_it_is_in_a_terminal_of_the_right_size(world, shell)
     assert finish(world) == []
 
 
-def test_a_terminal_that_a_killed_watcher_left_tall_gets_its_size_back(pair):
-    pair.run("stty", "-F", pair.show("a", "#{pane_tty}"), "rows", "4000")
-    os.kill(live.watcher(pair, "a"), signal.SIGKILL)
-    pair.until(lambda: rows_of_terminal(pair) == int(pair.show("a", "#{pane_height}")))
-
-
 @pytest.mark.parametrize("shell", WITH_BRACKETED_PASTE, indirect=True)
 def test_several_lines_pasted_after_a_typed_address(world, shell):
     client, text = world.attach("a"), "plan D\nword >PWNED\nend"
     client.type("To:b: ")
     world.wait_screen("a", "To:b:")
     client.paste(text.replace("\n", "\r"))
-    world.wait_screen("a", "end")
-    live.wait_until_idle(world, [live.watcher(world, "a")])
     client.type("\r")
     world.wait_screen("a", "accepted for b")
     assert finish(world) == [("operator", text)]

@@ -4,7 +4,7 @@ import pytest
 
 from tamq_hooks.protocol.blocks import Block
 from tamq_hooks.protocol.events import Entered
-from tamq_hooks.protocol.fed import UNKNOWN_KEY, FedLines
+from tamq_hooks.protocol.fed import ERASE, UNKNOWN_KEY
 from tamq_hooks.protocol.stream import Stream
 
 PROMPT, RUNS = "\x1b[?2004h$ ", "\n\x1b[?2004l\r"
@@ -12,28 +12,18 @@ PROMPT, RUNS = "\x1b[?2004h$ ", "\n\x1b[?2004l\r"
 
 class Pane:
     def __init__(self, in_shell):
-        self.stream, self.lines, self.now, self.sent = Stream(1000), FedLines(), 100, []
+        self.stream, self.now, self.sent = Stream(1000), 100, []
         self.stream.in_shell = in_shell
 
     def feed(self, *calls):
         for call in calls:
-            self.lines.add([call], self.now)
+            self.stream.fed.add([call], self.now)
 
     def show(self, *chunks):
         for chunk in chunks:
-            events = self.stream.feed(chunk.replace("\n", "\r\n").encode(), self.now, self)
+            events = self.stream.feed(chunk.replace("\n", "\r\n").encode(), self.now)
             self.sent += [event.text for event in events if isinstance(event, Entered)]
             self.sent += [f"worker {event.text}" for event in events if isinstance(event, Block)]
-
-    def expects_input(self):
-        return self.lines.is_awaited(self.now)
-
-    def has_fed(self, start):
-        return self.lines.has_begun(start, self.now)
-
-    def claim(self, shown):
-        self.lines.forget_old(self.now)
-        return self.lines.claim(shown, self.now)
 
 
 def test_a_line_that_is_echoed_before_an_earlier_one_keeps_its_place():
@@ -105,3 +95,11 @@ def test_a_line_that_the_kernel_has_cut_short_is_sent_whole():
     pane.feed(f"{line}\n")
     pane.show(f"{line[:4095]}\n")
     assert pane.sent == [line]
+
+
+@pytest.mark.parametrize(("key", "sent"), [(ERASE, ["To:b: one two"]), (UNKNOWN_KEY, [])])
+def test_an_edited_line_is_sent_only_if_its_keys_can_be_followed(key, sent):
+    pane = Pane(in_shell=False)
+    pane.feed("To:b: one twX", key, "o", "\n")
+    pane.show("To:b: one twX\b \bo\n\n" if sent else "To:b: one twX^[[Do\n\n")
+    assert (pane.sent, pane.stream.fed.has_garbled_line) == (sent, not sent)

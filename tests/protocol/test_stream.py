@@ -1,8 +1,6 @@
 """The stream parser, with no terminal: bytes in, blocks out."""
 
 import pickle
-import re
-from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -12,10 +10,13 @@ from tamq_hooks.protocol.address import is_routable
 from tamq_hooks.protocol.blocks import Block, InertCommand, blocks_in
 from tamq_hooks.protocol.canvas import Canvas
 from tamq_hooks.protocol.envelope import envelope, inert, note
+from tamq_hooks.protocol.events import Entered, HookLine
 from tamq_hooks.protocol.landmarks import EXIT_MARK
 from tamq_hooks.protocol.message import Message, Origin, Policy
+from tamq_hooks.protocol.prompts import address_at_cursor
 from tamq_hooks.protocol.stream import Stream
 
+TYPED = b"\x1bPtamq;typed\x1b\\"
 BASH_PROMPT = b"\x1b[?2004h$ "
 BASH_RUNS = b"true\r\n\x1b[?2004l\r"
 ZSH_DRAWS = b"\r\x1b[0m\x1b[27m\x1b[24m\x1b[J"
@@ -45,7 +46,15 @@ CASES = {
     "exit": (printed("To:b: one\n") + EXIT_MARK, [("b: one", "worker_exit")]),
     "exit within a line": (printed("To:b: one\ntwo") + EXIT_MARK, [("b: one\ntwo", "worker_exit")]),
     "prompt": (printed("To:b: one\n") + BASH_PROMPT, [("b: one", "worker_exit")]),
-    "keyword case, space, indent": (printed("  tO: b: one\n\n"), [("b: one", "empty_line")]),
+    "keyword case, space": (printed("tO: b: one\n\n"), [("b: one", "empty_line")]),
+    "indent": (printed("  To:b: one\n\n"), []),
+    "an indent in a body": (printed("To:b: one\n  to:a: two\n\n"), [("b: one\n  to:a: two", "empty_line")]),
+    "YAML": (printed("to: b:8080\npassword: x\n\nto: http://b\n\n"), []),
+    "tildes": (printed("Title\n~~~~~~\nTo:b: one\n\n"), [("b: one", "empty_line")]),
+    "typed": (b"To:" + TYPED + b"b:" + TYPED + printed(" no\n\nTo:b: yes\n\n"), [("b: yes", "empty_line")]),
+    "typed without an echo": (TYPED + printed("To:b: yes\n\n"), [("b: yes", "empty_line")]),
+    "interrupted": (printed("To:b: never mind^C\n") + BASH_PROMPT, []),
+    "an interrupted worker": (printed("To:b: one\n^C\n") + BASH_PROMPT, [("b: one", "worker_exit")]),
     "code block": (printed("    To:b: one\n\n"), []),
     "within a line": (printed("say To:b: one\n\n"), []),
     "colours": (printed("\x1b[1;31mT\x1b[0mo:b: \x1b[38;5;1mred\x1b(B\x1b[m\n\x1b[0m\n"), [("b: red", "empty_line")]),
@@ -64,7 +73,7 @@ CASES = {
     "fenced": (printed("```\nTo:b: no\n\n```\nTo:b: yes\n\n"), [("b: yes", "empty_line")]),
     "a fence in a fence": (printed("````md\n```\nTo:b: no\n\n```\n````\n"), []),
     "a fence in a body": (printed("To:b: see\n```\nTo:a: no\n```\n\n"), [("b: see\n```\nTo:a: no\n```", "empty_line")]),
-    "an unclosed fence": (b"~~~\r\nTo:b: no\r\n" + BASH_PROMPT + BASH_RUNS + b"To:b: x\n\n", [("b: x", "empty_line")]),
+    "an unclosed fence": (b"```\r\nTo:b: no\r\n" + BASH_PROMPT + BASH_RUNS + b"To:b: x\n\n", [("b: x", "empty_line")]),
     "the alternate screen": (printed("\x1b[?1049hTo:b: no\n\n\x1b[?1049lTo:b: yes\n\n"), [("b: yes", "empty_line")]),
     "fish 4": (FISH_4_PROMPT + FISH_4_RUNS + b"To:b: one\r\n" + FISH_4_PROMPT, [("b: one", "worker_exit")]),
     "after fish 4": (FISH_4_PROMPT + b"\r\n" + BASH_PROMPT + BASH_RUNS + b"To:b: x\r\n" + BASH_PROMPT,
@@ -87,67 +96,57 @@ def test_in_the_middle_of_a_flood(data, expected):
     assert blocks(NOISE + data) == expected
 
 
-@pytest.mark.parametrize(("expected", "asked"), [(False, []), (True, ["To:b: fed"])])
-def test_a_flood_is_searched_for_input_only_when_some_is_expected(expected, asked):
-    seen = []
-    judge = SimpleNamespace(expects_input=lambda: expected, claim=lambda shown: seen.append(shown.address) or seen)
-    found = Stream(1000).feed(printed("compiling\n" * 500 + ">>> To:b: fed\n"), judge=judge)
-    assert seen == asked == [event.text for event in found]
-
-
-@pytest.mark.parametrize("is_learnt", [False, True])
-@pytest.mark.parametrize("early", [b"To:b", b"To:b: begun"])
-def test_keys_typed_ahead_of_an_unmarked_prompt_count_once(early, is_learnt):
+def test_a_fed_line_is_found_in_a_flood():
     stream = Stream(1000)
-    stream.feed(b"me@host:~$ ")
-    if is_learnt:
-        stream.prompt_returned()
-    stream.feed(b"sleep 1\r\n" + early + b"me@host:~$ To:b: begun and finished")
-    assert stream.typed().text == "To:b: begun and finished"
+    stream.fed.add(["To:b: fed\n"], 0)
+    assert stream.feed(printed("compiling\n" * 500 + ">>> To:b: fed\n")) == [Entered("To:b: fed")]
 
 
-@pytest.mark.parametrize("prompt", [b"$ ", b"top\r\n$ "])
-def test_a_block_stays_whole_if_the_first_unmarked_prompt_went_by_unseen(prompt):
+KEY = b"0123456789abcdef" * 2
+
+
+def mark(count, kind, text=b"", key=KEY, length=None):
+    return b"\x1bPtamq;%s;7.1;%d;%s;%d;%s\x1b\\" % (key, count, kind, len(text) if length is None else length, text)
+
+
+def hook_lines(*chunks):
     stream = Stream(1000)
-    stream.feed(EXIT_MARK + prompt + b"cat out\r\nTo:b: first\r\nlast\r\n" + prompt)
-    assert [event.text for event in stream.prompt_returned() if isinstance(event, Block)] == ["b: first\nlast"]
+    stream.hook_marks.key = KEY
+    return [event.text for chunk in chunks for event in stream.feed(chunk) if isinstance(event, HookLine)]
 
 
-@pytest.mark.parametrize(("early", "sent"), [(b"To:b: begun", []), (b"To:b: a worker's", ["b: a worker's"])])
-def test_keys_typed_ahead_of_a_prompt_with_two_rows_are_no_block(early, sent):
-    stream = Stream(1000)
-    stream.feed(b"top\r\n$ ")
-    stream.prompt_returned()
-    stream.feed(b"sleep 1\r\n" + early + b"top\r\n$ ")
-    stream.forget_early_echo("To:b: begun and finished")
-    assert [event.text for event in stream.prompt_returned() if isinstance(event, Block)] == sent
+LINE_MARKS = (
+    mark(1, b"piece", b"To:b: 5%25 " + b"x" * 300)
+    + b"noise\r\n"
+    + mark(2, b"piece", b"%0A%1B")
+    + mark(3, b"line", b"2")
+)
+HOOK_CASES = {
+    "in pieces": (LINE_MARKS, ["To:b: 5% " + "x" * 300 + "\n\x1b"]),
+    "replayed": (LINE_MARKS * 2, ["To:b: 5% " + "x" * 300 + "\n\x1b"]),
+    "another key": (LINE_MARKS.replace(KEY, b"f" * 32), []),
+    "a line of output in a piece": (LINE_MARKS.replace(b"%0A", b"%0noise\r\nA"), [None]),
+    "a word of output in a piece": (LINE_MARKS.replace(b"%0A", b"word%0A"), [None]),
+    "on the alternate screen": (b"\x1b[?1049h" + mark(1, b"piece", b"Cmd: x") + mark(2, b"line", b"1"), ["Cmd: x"]),
+}
 
 
-def test_the_plain_rows_that_fish_4_draws_again_are_no_jobs_output():
-    stream, prompt = Stream(1000), FISH_4_PROMPT.replace(b"$ ", b"top\r\n$ ")
-    for chunk in (prompt, FISH_4_PAUSE, b"\r\x1b[A" + prompt + b"a\r\n\x1b[K\r\n\x1b[2Cb"):
-        stream.feed(chunk)
-    assert not stream.editing.overprint
-
-
-def test_zsh_clips_a_line_over_a_highlighted_paste():
-    stream, clipped = Stream(1000), b"".join(b"\x1b[27m%c" % letter for letter in b">....  ")
-    for chunk in (ZSH_DRAWS + b"$ \x1b[?2004h", b"\x1b[7mTo:b: x\x1b[27m", b"\x1b[7D" + clipped):
-        stream.feed(chunk)
-    assert stream.may_be_clipped(9)
+@pytest.mark.parametrize(("data", "expected"), HOOK_CASES.values(), ids=HOOK_CASES)
+def test_a_hooks_line_counts_once_and_only_whole(data, expected):
+    assert hook_lines(data) == hook_lines(*(data[n : n + 1] for n in range(len(data)))) == expected
 
 
 def test_a_paste_of_several_lines_that_is_read_together_with_its_prompt():
     stream = Stream(1000)
     stream.feed(BASH_PROMPT + b"\x1b[7mTo:b: one\x1b[27m\r\n\r\x1b[7mtwo\x1b[27m")
-    assert stream.typed().text == "To:b: one\ntwo"
+    assert address_at_cursor(stream.drawing(), 80) == ("$ ", "To:b: one\ntwo")
 
 
 def test_a_line_outlasts_the_pauses_of_fish_4():
     stream = Stream(1000)
     for chunk in (FISH_4_PROMPT, b"To:b", FISH_4_PAUSE, b": pasted", FISH_4_PAUSE):
         stream.feed(chunk)
-    assert (stream.typed().prompt, stream.typed().text) == ("$ ", "To:b: pasted")
+    assert address_at_cursor(stream.drawing(), 80) == ("$ ", "To:b: pasted")
 
 
 def test_a_line_reads_the_same_at_every_byte_of_a_redraw():
@@ -156,30 +155,18 @@ def test_a_line_reads_the_same_at_every_byte_of_a_redraw():
         stream.feed(chunk)
     for byte in b"\r\x1b[2C" + b"".join(b"\x1b[27m%c" % letter for letter in b"To:b: word"):
         stream.feed(bytes([byte]))
-        assert stream.typed().text == "To:b: word"
+        assert address_at_cursor(stream.drawing(), 80) == ("$ ", "To:b: word")
 
 
 @pytest.mark.parametrize("is_redrawn", [False, True])
 def test_a_prompt_keeps_its_first_rows_wherever_its_drawing_pauses(is_redrawn):
     prompt = ZSH_DRAWS + b"first\r\n\x1b[34msecond\x1b[39m\r\n$ "
     drawing = b"\r\r\x1b[2A" + prompt if is_redrawn else prompt + b"\x1b[?2004h"
-    for pause in (found.start() for found in re.finditer(rb"\r\n|\x1b|\$", drawing)):
+    for pause in range(len(drawing)):
         stream = Stream(1000)
         for chunk in (prompt + b"\x1b[?2004h" if is_redrawn else b"", drawing[:pause], drawing[pause:]):
             stream.feed(chunk)
-        assert (Canvas(80).draw(stream.drawing()).y, stream.editing.prompt()) == (2, "$ "), drawing[:pause]
-        assert not stream.editing.overprint
-
-
-@pytest.mark.parametrize(("line", "sent"), [(b"To:b: hello", []), (b"To:c: a job's", ["c: a job'snoise"])])
-def test_a_jobs_output_between_a_redrawn_prompt_and_its_line(line, sent):
-    judge = SimpleNamespace(has_typed_colon=lambda: True, claim=lambda _: None)
-    stream = Stream(1000)
-    prompt = ZSH_DRAWS + b"$ "
-    chunks = (prompt + b"\x1b[?2004h", b"To:b: hello", b"noise\r\n", prompt + b"noise\r\n" + line + b"noise\r\n\r\n")
-    found = [event for chunk in chunks for event in stream.feed(chunk, judge=judge)]
-    assert [event.text for event in found if isinstance(event, Block)] == sent
-    assert stream.editing.overprint.showed_bare_address
+        assert Canvas(80).draw(stream.drawing()).y == 2, drawing[:pause]
 
 
 def test_a_command_in_output_is_only_noted():
@@ -198,7 +185,7 @@ def test_a_flood_does_not_grow_the_parser(before, flood):
 
 
 LINE = st.text(st.characters(exclude_categories=("Cc", "Cs")), min_size=1).filter(
-    lambda line: line.strip() and not is_routable(line) and "```" not in line and "~~~" not in line
+    lambda line: line.strip() and not is_routable(line) and "```" not in line and not line.endswith("^C")
 )
 PIECES = [
     *(b"To:b: ", b"to:a:x", b"Cmd: resume", b"word", b" ", b"\r\n", b"\r\n\r\n", b"\r", b"\b", b"```", b"\xff"),
