@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Mapping
 
-from tamq_hooks.errors import TamqError
+from tamq_hooks.errors import TamqError, UnknownName
 
 # Four spaces would make it a code block in Markdown, and so a quotation.
 _LINE = re.compile(r" {0,3}(?:[Tt][Oo]:[ \t]*(?=[^\n]{1,256}?:)|([Cc][Mm][Dd]:)\s*)")
@@ -64,9 +64,4 @@ def recipients(
 
 def unknown(kind: str, name: str, known: Collection[str], fix: str) -> TamqError:
     """The error for a name that is not in `known`, with the nearest one that is."""
-    from difflib import get_close_matches
-
-    folded = {candidate.lower(): candidate for candidate in known}
-    nearest = get_close_matches(name.lower(), folded, n=1, cutoff=0.5)
-    hint = f" Did you mean '{folded[nearest[0]]}'?" if nearest else ""
-    return TamqError(f"unknown {kind} '{name}'.{hint} {fix}")
+    return UnknownName(kind, name, known, fix)
