@@ -15,7 +15,8 @@ def ask_arguments(parser: Parser) -> None:
 def ask(args: Args) -> None:
     with options.opened_store() as store, lifecycle.current(store) as history:
         settings = settings_file.load(store.root)
-        with waiting.ask(history, settings, sending.draft_from(args, store, settings), args.timeout) as answer:
+        draft = sending.draft_from(args, store, settings)
+        with waiting.ask(history, settings, draft, args.timeout, output.warn) as answer:
             output.write_now(inert(answer.body) + "\n")
 
 

@@ -3,7 +3,7 @@
 import argparse
 import os
 from collections.abc import Callable, Iterable
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import Any
 
 from tamq_hooks.cli import output
@@ -12,6 +12,7 @@ from tamq_hooks.delivery import suggest
 from tamq_hooks.errors import TamqError
 from tamq_hooks.protocol.envelope import visible
 from tamq_hooks.store import registry
+from tamq_hooks.store.error_log import logged
 from tamq_hooks.store.history import History
 from tamq_hooks.store.store import Store
 
@@ -53,7 +54,7 @@ def complete(parser: Parser) -> None:
 
 def _attach(action: argparse.Action, command: str, offers: Callable[[str, str], Offers]) -> None:
     def completer(prefix: str, **_: Any) -> Offers:
-        with suppress(TamqError, OSError):  # the middle of a command line is no place for an error
+        with logged("completing an argument", TamqError, OSError):  # Printing it would garble the command line.
             return offers(command, prefix)
         return []
 

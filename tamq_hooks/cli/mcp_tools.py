@@ -87,9 +87,13 @@ class Tools:
         def wait() -> Json:
             with _opened() as (history, settings):
                 draft = self._draft(to, text, key, ttl, urgent)
-                with waiting.ask(history, settings, draft, timeout, check) as answer:
-                    check()
-                    return _letter(answer)
+                warnings: list[str] = []
+                try:
+                    with waiting.ask(history, settings, draft, timeout, warnings.append, check) as answer:
+                        check()
+                        return _letter(answer) | ({"warning": warnings[0]} if warnings else {})
+                except TamqError as error:
+                    raise TamqError(". ".join([str(error), *warnings])) from None
 
         try:
             return await anyio.to_thread.run_sync(wait, abandon_on_cancel=True, limiter=self._askers)
@@ -166,8 +170,9 @@ def _opened() -> Iterator[tuple[History, Settings]]:
         raise ToolError(str(error if isinstance(error, TamqError) else explain(error, state_folder()))) from None
 
 
-def _receipt(messages: list[Message]) -> Json:
-    return {"sent": [{"id": message.id, "to": message.to} for message in messages]}
+def _receipt(sent: accept.Sent) -> Json:
+    receipt = {"sent": [{"id": message.id, "to": message.to} for message in sent]}
+    return {**receipt, "warning": sent.warning} if sent.warning else receipt
 
 
 def _letter(message: Message) -> Json:

@@ -3,9 +3,10 @@
 import argparse
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from tamq_hooks.protocol import duration
+from tamq_hooks.store.error_log import logged
 from tamq_hooks.store.store import Store
 
 Parser = argparse.ArgumentParser
@@ -49,5 +50,5 @@ def opened_store() -> Iterator[Store]:
     if store.changed_unheard and os.path.exists(f"{store.root}/run/plugin-socket"):
         from tamq_hooks.delivery.status_line import publish_from_outside
 
-        with suppress(OSError):
+        with logged("updating the status line", OSError):
             publish_from_outside(store)

@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import TextIO
 
 from tamq_hooks.protocol.envelope import note
@@ -24,6 +25,12 @@ def use_utf8() -> None:
 def tell(text: str) -> None:
     """A remark or an error, apart from a command's result."""
     print(note(text), file=sys.stderr, flush=True)
+
+
+def warn(text: str) -> None:
+    """A remark about work that is done. Being unable to print it must not make the command fail."""
+    with suppress(OSError):
+        tell(text)
 
 
 def write_now(text: str) -> None:

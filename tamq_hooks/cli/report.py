@@ -50,6 +50,9 @@ def _summary(events: list[Event], states: Mapping[str, int]) -> dict[str, str]:
     # Reading an inbox, or an answer, is an attempt and its completion in one event.
     completed = values("delivery.completed", "mode")
     attempts = len(values("delivery.attempted", "mode")) + completed.count("inbox") + completed.count("ask")
+    omitted: Counter[str] = Counter()
+    for kind, count in zip(values("refusals.omitted", "kind"), values("refusals.omitted", "count"), strict=True):
+        omitted[kind] += int(count) if count.isdecimal() else 0
     return {
         "Provenance of accepted messages": _tally(values("message.accepted", "origin")),
         "Delivery attempts": f"{attempts} made, {len(completed)} completed",
@@ -59,6 +62,7 @@ def _summary(events: list[Event], states: Mapping[str, int]) -> dict[str, str]:
         "Rejected messages": _tally(values("message.rejected", "reason")),
         "Commands applied": _tally(values("command.applied", "command")),
         "Commands refused": _tally(values("command.refused", "reason")),
+        **({"Refusals that were only counted": _tally(omitted)} if omitted else {}),
         "Outcomes (each message's state now)": _tally(states),
     }
 

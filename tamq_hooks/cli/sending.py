@@ -61,11 +61,14 @@ def _draft(args: Args, sender: str, text: str) -> accept.Draft:
 
 
 def _send(store: Store, settings: Settings, draft: accept.Draft) -> None:
-    ids = [message.id for message in accept.send(store, settings, draft)]
+    sent = accept.send(store, settings, draft)
+    ids = [message.id for message in sent]
     try:
         output.write_now("\n".join(ids) + "\n")
     except OSError as error:
         raise TamqError(f"sent as {', '.join(ids)}, but cannot print that: {error.strerror}; do not resend") from None
+    if sent.warning:
+        output.warn(sent.warning)
 
 
 def _text(args: Args, settings: Settings) -> str:

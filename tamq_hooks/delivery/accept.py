@@ -4,7 +4,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Collection, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, NamedTuple
 
 from tamq_hooks.errors import OverLimit, TamqError, UsageError
@@ -13,11 +13,12 @@ from tamq_hooks.protocol.message import ID_LENGTH, ID_LETTERS, ID_PATTERN, Messa
 from tamq_hooks.protocol.secrets import credential_in
 from tamq_hooks.store import files, registry
 from tamq_hooks.store.blank import Blank
+from tamq_hooks.store.error_log import logged
 from tamq_hooks.store.ledger import Event
 from tamq_hooks.store.paths import folder_name
 from tamq_hooks.store.settings import Settings
 from tamq_hooks.store.spool import Spool
-from tamq_hooks.store.store import Change, Store, explain
+from tamq_hooks.store.store import Change, NotSynced, Store, explain
 
 if TYPE_CHECKING:
     from tamq_hooks.delivery.budget import LineBudget
@@ -39,7 +40,13 @@ class Draft(NamedTuple):
     events: tuple[tuple[str, Event], ...] = ()  # what led to it, recorded with it
 
 
-Outcome = list[Message] | TamqError
+class Sent(list[Message]):
+    """The messages that one draft became, one for each recipient. They will be delivered."""
+
+    warning: str | None = None  # The sender must be told this, if the disk failed after they were queued.
+
+
+Outcome = Sent | TamqError
 
 
 def new_id() -> str:
@@ -63,7 +70,7 @@ def text_after_to(text: str) -> str:
     return rest
 
 
-def send(store: Store, settings: Settings, draft: Draft) -> list[Message]:
+def send(store: Store, settings: Settings, draft: Draft) -> Sent:
     """Accept one draft: a message for each recipient, durable by the time this returns."""
     (outcome,) = accept(store, settings, [draft])
     if isinstance(outcome, TamqError):
@@ -90,19 +97,53 @@ def accept(
         # Syncing only after all are written lets the file system commit them together.
         for step in (_write_draft, _sync_draft):
             outcomes = [_for_each(step, store, outcome) for outcome in outcomes]
+    committed: list[Outcome] = []
+    # A refusal that is past its budget is only counted, so a flood of them takes neither the lock nor a sync.
+    is_recorded = [_is_recorded(budget, *pair) for pair in zip(drafts, outcomes, strict=True)]
+    if not any(is_recorded):
+        return outcomes
     try:
         with ExitStack() as stack:
-            history = _history(stack, store) if any(map(_needs_history, drafts)) else None
-            with store.change() as change:
-                committed = [_commit(change, history, *pair) for pair in zip(drafts, outcomes, strict=True)]
+            needed = any(isinstance(o, list) and _needs_history(d) for d, o in zip(drafts, outcomes, strict=True))
+            history = _history(stack, store) if needed else None
+            with store.change(sync_ledger=bool(written)) as change:
+                committed = [
+                    _commit(change, history, draft, outcome) if wanted else outcome
+                    for draft, outcome, wanted in zip(drafts, outcomes, is_recorded, strict=True)
+                ]
+    except NotSynced as error:
+        committed = [_in_doubt(outcome, error) if isinstance(outcome, list) else outcome for outcome in committed]
     except OSError as error:
-        committed = [outcome if isinstance(outcome, TamqError) else explain(error, store.root) for outcome in outcomes]
+        committed = [_after_failure(store, outcome, error) for outcome in outcomes]
     kept = {message.id for outcome in committed if isinstance(outcome, list) for message in outcome}
     for message in written:
         if message.id not in kept:
-            with suppress(OSError):
+            with logged("removing a draft", OSError):
                 files.remove(store.spool(message.to).draft_path(message))
     return committed
+
+
+def _is_recorded(budget: "LineBudget | None", draft: Draft, outcome: Outcome) -> bool:
+    return isinstance(outcome, Sent) or not budget or draft.origin is not Origin.WORKER or budget.allows_refusal()
+
+
+def _after_failure(store: Store, outcome: Outcome, error: OSError) -> Outcome:
+    """A failed commit is taken back. Where the disk refused that too, the message is in new/, and so it is sent."""
+    if isinstance(outcome, TamqError):
+        return outcome
+    with logged("looking for a message after a failed commit", OSError):
+        if queued := [message for message in outcome if store.spool(message.to).holds_new(message.id)]:
+            return _in_doubt(queued, error)
+    return explain(error, store.root)
+
+
+def _in_doubt(messages: list[Message], error: OSError) -> Sent:
+    sent = Sent(messages)
+    sent.warning = (
+        f"sent as {', '.join(f'{message.id} to {message.to}' for message in messages)}, but the disk then failed "
+        f"({error.strerror}), so a power cut could lose it; check the disk, and do not resend"
+    )
+    return sent
 
 
 def check_slug(slug: str) -> None:
@@ -111,7 +152,7 @@ def check_slug(slug: str) -> None:
         raise TamqError(f"the slug {slug!a} cannot be addressed; give the repo a plainer one with `gita rename`")
 
 
-def _messages_for(store: Store, settings: Settings, draft: Draft, budget: "LineBudget | None") -> list[Message]:
+def _messages_for(store: Store, settings: Settings, draft: Draft, budget: "LineBudget | None") -> Sent:
     # The size is checked first, so that nothing else has to cope with a huge text.
     slugs = registry.repos()
     name, body = address.split(draft.text, slugs)
@@ -137,7 +178,7 @@ def _messages_for(store: Store, settings: Settings, draft: Draft, budget: "LineB
     shared = Message("", draft.sender, "", draft.origin, body, timestamp(now), draft.reply_to, draft.key, hops)
     due = int((now + draft.ttl) * 1000) if draft.ttl is not None else 0
     shared = shared._replace(asks=bool(draft.question_id), urgent=draft.urgent, due=due)
-    return [shared._replace(id=draft.question_id or new_id(), to=to) for to in recipients]
+    return Sent(shared._replace(id=draft.question_id or new_id(), to=to) for to in recipients)
 
 
 def _recipients(store: Store, name: str, sender: str, slugs: Collection[str]) -> list[str]:
@@ -199,7 +240,7 @@ def _commit(change: Change, history: "History | None", draft: Draft, outcome: Ou
     if isinstance(outcome, list):
         if history is None or not _needs_history(draft):
             _record_story(change, draft, outcome)
-            return [change.add(message) for message in outcome]
+            return Sent(map(change.add, outcome))
         from tamq_hooks.delivery import links
 
         try:
@@ -207,7 +248,7 @@ def _commit(change: Change, history: "History | None", draft: Draft, outcome: Ou
             if not earlier:
                 _record_story(change, draft, outcome)
             named = _ids_named(draft)
-            return [earlier.get(message.to) or links.add_linked(change, history, message, named) for message in outcome]
+            return Sent(earlier.get(m.to) or links.add_linked(change, history, m, named) for m in outcome)
         except TamqError as refusal:
             outcome = refusal
     _record_story(change, draft, [])

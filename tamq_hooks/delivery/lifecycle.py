@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from tamq_hooks.errors import TamqError
 from tamq_hooks.protocol.envelope import wants_ack
 from tamq_hooks.protocol.message import OPEN_STATES, Message, Mode, Policy, State
 from tamq_hooks.store import repair
 from tamq_hooks.store import settings as settings_file
+from tamq_hooks.store.error_log import logged
 from tamq_hooks.store.history import History
 from tamq_hooks.store.settings import Settings
 from tamq_hooks.store.store import Change, Store
@@ -88,7 +89,7 @@ def settle_overdue(history: History, settings: Settings) -> float | None:
     sql = "SELECT id FROM messages INDEXED BY by_due WHERE due > 0 AND (due <= ? OR due > ? AND state = 'awaiting_ack')"
     overdue = [message for (found,) in history.query(sql, [now, beyond]) if (message := history.get(found))]
     if overdue:
-        with suppress(OSError):  # a full disk puts it off until the next look
+        with logged("acting on deadlines", OSError):  # The next look tries again.
             _settle(history.store, overdue, settings)
         history.catch_up()
     ((due,),) = history.query("SELECT min(due) FROM messages WHERE due > 0")
@@ -188,5 +189,5 @@ def _move_from(change: Change, history: History, path: str | None, message: Mess
         change.rename(path, spool.path(message))
     elif message.body:  # a mail reader deleted it
         repair.rewrite(change, spool, message)
-    with suppress(OSError):  # if its sender has yet to hear that it failed, that is no longer true
+    with logged("withdrawing word of a failed message", OSError):
         history.store.endpoint(message.sender).forget_failure(message)

@@ -3,11 +3,11 @@
 import json
 import time
 
-from tamq_hooks.errors import TamqError
 from tamq_hooks.protocol.message import OPEN_STATES, PURGED, Message, State, timestamp
 from tamq_hooks.store import repair, scrub
 from tamq_hooks.store.history import AMONG, History
 from tamq_hooks.store.index import IS_OPEN
+from tamq_hooks.store.store import NO_ROOM
 
 _BATCH = 2000  # messages for each hold of the lock that senders need too
 
@@ -29,24 +29,34 @@ def purge_older_than(history: History, seconds: float) -> int:
 
 
 def _purge(history: History, condition: str, values: list[str]) -> int:
-    store = history.store
     # A damaged line must be made good from the message's file while that is still there.
     history.check_lines(f"NOT purged AND {condition}", values)
+    try:
+        return _try_purge(history, condition, values, is_full=False)
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+    return _try_purge(history, condition, values, is_full=True)
+
+
+def _try_purge(history: History, condition: str, values: list[str], is_full: bool) -> int:
+    store = history.store
     with store.change() as change:
-        for repo in store.repos_with_mail():
+        history.catch_up()
+        for repo in () if is_full else store.repos_with_mail():
             repair.repair(change, history, repo)
             repair.remove_abandoned_drafts(store.spool(repo))
-        columns = "id, sender, recipient, state, attempts, reason"
-        chosen = history.query(f"SELECT {columns} FROM messages WHERE NOT purged AND {condition}", values)
+        chosen = history.where(f"NOT purged AND {condition}", values)
         since = scrub.begin(history) if chosen else 0
-        for message_id, sender, to, state, attempts, reason in chosen:
-            if state in OPEN_STATES:
-                state, reason = State.FAILED, PURGED
-                change.wake(to)
-            fields = {"message_id": message_id, "from": sender, "to": to}
-            change.record("message.purged", {**fields, "state": state, "attempts": attempts, "reason": reason})
+        for message in chosen:
+            if is_full:
+                message = store.spool(message.to).make_room(message)
+            if message.state in OPEN_STATES:
+                message = message._replace(state=State.FAILED, reason=PURGED)
+                change.wake(message.to)
+            change.record_state(message._replace(due=0), "message.purged")
         change.append_events()
-        if not change.is_recorded:
-            raise TamqError("the ledger cannot take the record of a purge; free some space and try again")
+        if change.append_error:
+            raise change.append_error
         scrub.finish(change, history, since)
     return len(chosen)

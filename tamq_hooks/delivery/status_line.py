@@ -8,6 +8,7 @@ from tamq_hooks.delivery import window_counts
 from tamq_hooks.delivery.lifecycle import CANCELLED
 from tamq_hooks.protocol.message import PURGED, Mode, State
 from tamq_hooks.store import files, repair
+from tamq_hooks.store.error_log import logged
 from tamq_hooks.store.history import History
 from tamq_hooks.store.paths import folder_name
 from tamq_hooks.store.store import Store
@@ -76,7 +77,7 @@ def _update(tmux: Tmux, counts: dict[str, Counts], if_following: str = "") -> bo
         return False
     if if_following not in ("", follows):
         return False
-    with suppress(TmuxError):  # a window has closed meanwhile
+    with logged("updating the status line", TmuxError):
         beside_names = _for_windows(tmux, counts, panes, is_on=switch.strip().lower() != "off")
         # Setting any option redraws every client, so only what differs is set.
         if commands := [*beside_names, *_for_total(counts, total)]:

@@ -7,8 +7,10 @@ from contextlib import contextmanager
 from tamq_hooks.delivery import accept, lifecycle
 from tamq_hooks.errors import TamqError, TimedOut
 from tamq_hooks.protocol.message import Message, State
+from tamq_hooks.store.error_log import logged
 from tamq_hooks.store.history import History
 from tamq_hooks.store.settings import Settings
+from tamq_hooks.store.store import explain
 from tamq_hooks.store.wake import Listener, poke_listeners
 
 
@@ -41,29 +43,39 @@ def ask(
     settings: Settings,
     draft: accept.Draft,
     timeout: float | None,
+    warn: Callable[[str], object],
     check: Callable[[], object] = lambda: None,
 ) -> Iterator[Message]:
     """Send a question and yield its answer. If the block ends well, the answer is not delivered again.
 
+    `warn` is told if the disk fails once the question is queued.
     `check` is called at each wake-up, and can end the wait by raising.
     """
     store = history.store
-    question_id = accept.new_id()
+    question_id, question = accept.new_id(), None
     try:
         # While a listener named for the question lives, the asker's watcher leaves answers to it alone.
         with store.listen(question_id):
-            (question,) = accept.send(store, settings, draft._replace(question_id=question_id))
+            (question,) = sent = accept.send(store, settings, draft._replace(question_id=question_id))
+            if sent.warning:
+                warn(sent.warning)
             with store.listen(question.id) as listener:  # a repeated key gives the first question's id
                 answer = _answer(history, question, (check() for _ in changes(history, settings, listener, timeout)))
                 if answer is None:
                     raise TimedOut(f"no answer to {question.id} within {timeout:g} s; a late one is delivered as usual")
                 yield answer
                 if answer.state is State.PENDING:
-                    lifecycle.consume(store, settings, [answer], how="ask")
+                    with logged("consuming an answer", OSError):  # At worst it is delivered as well.
+                        lifecycle.consume(store, settings, [answer], how="ask")
+    except OSError as error:
+        if question is None or isinstance(error, BrokenPipeError):
+            raise
+        raise TamqError(f"the question was sent as {question.id}; after that: {explain(error, store.root)}") from None
     finally:
         # An answer that was kept for this asker is now anyone's to deliver.
         store.endpoint(draft.sender).wake()
-        poke_listeners(store.listeners)
+        with logged("waking those who wait for a change", OSError):
+            poke_listeners(store.listeners)
 
 
 def _answer(history: History, question: Message, looks: Iterator[object]) -> Message | None:

@@ -43,7 +43,7 @@ class Outgoing:
                 self._add(Draft(self.pane.repo, event.text, Origin.WORKER, events=story))
             refused_command |= isinstance(event, InertCommand)
         self._unrecorded_start &= not by_agent
-        if refused_command:
+        if refused_command and self.pane.memory.budget.allows_refusal("command.refused"):
             reason = "Cmd: is for the operator, and a worker printed it"
             self.store.record("command.refused", {"from": self.pane.repo, "origin": Origin.WORKER, "reason": reason})
 
@@ -71,7 +71,7 @@ class Outgoing:
                 del outbox[: len(drafts)]
         self._by_agent = False
         self.pane.save()
-        if self._unrecorded_start:
+        if self._unrecorded_start and self.pane.memory.budget.has_room():
             self._unrecorded_start, self._start_is_recorded = False, True
             self.store.record("block.started", {"from": self.pane.repo})
 
@@ -99,7 +99,10 @@ class Outgoing:
         outcomes = accept(self.store, self.settings(), drafts, memory.budget, self.blank)
         for draft, outcome in zip(drafts, outcomes, strict=True):
             if isinstance(outcome, TamqError):
-                self.tell(f"not sent: {outcome}", agent_too=self._by_agent and draft.origin is Origin.WORKER)
+                if draft.origin is Origin.OPERATOR or memory.budget.allows_refusal("notice"):
+                    self.tell(f"not sent: {outcome}", agent_too=self._by_agent and draft.origin is Origin.WORKER)
+            elif outcome.warning:
+                self.tell(outcome.warning)
             elif draft.origin is Origin.OPERATOR and not memory.agent:
                 self.tell(_receipt(outcome))
         self.sent_something = True

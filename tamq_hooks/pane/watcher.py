@@ -150,6 +150,7 @@ class Watcher:
                 self.store.record("message.rejected", {"from": pane.repo, "reason": "the pane's pipe closed mid-block"})
             self.outgoing.commit()
             self.transcript.read()
+        pane.memory.budget.record_left_out(self.store, pane.repo, at_once=True)
         self.store.record("endpoint.stopped", {"to": pane.repo})
         self._tidy()
 
@@ -268,6 +269,8 @@ class Watcher:
 
     def _tidy(self) -> None:
         """Index what is new, act on deadlines, and update the status line."""
+        if wait := self.pane.memory.budget.record_left_out(self.store, self.pane.repo):
+            self.tidying.within(wait)
         history = History(self.store)
         try:
             with suppress(OSError):

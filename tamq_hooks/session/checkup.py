@@ -14,13 +14,15 @@ from tamq_hooks.delivery import overview, status_line
 from tamq_hooks.delivery.accept import check_slug
 from tamq_hooks.errors import TamqError
 from tamq_hooks.session import plugin, round_trip
-from tamq_hooks.store import files, registry, repair, settings_file
+from tamq_hooks.store import error_log, files, registry, repair, settings_file
 from tamq_hooks.store.paths import bundled, gita_folder, state_folder
 from tamq_hooks.store.paths import settings_file as settings_path
 from tamq_hooks.store.settings import Settings
 from tamq_hooks.store.store import Store, explain
 from tamq_hooks.terminal import panes
 from tamq_hooks.terminal.tmux import Tmux
+
+_ERRORS_SHOWN = 10
 
 
 class Verdict(StrEnum):
@@ -84,6 +86,8 @@ def _state() -> Findings:
     except OSError as error:
         fix = "make it a writable folder on a local disk, or set TAMQ_STATE_DIR to one"
         raise TamqError(f"cannot use {root} ({nearest}: {error.strerror}); {fix}") from None
+    if _has_state():
+        Store().require_room()
     if not _has_state():
         yield Verdict.OK, f"{root} will hold the messages"
     elif os.stat(Store().root).st_mode & 0o077:
@@ -148,6 +152,12 @@ def _windows() -> Findings:
             yield Verdict.NOTE, f"{status.repo}'s watcher has crashed before; report {log}, then delete it"
 
 
+def _errors() -> Findings:
+    if lines := error_log.lines():
+        yield Verdict.NOTE, f"TAMQ went on after {len(lines)} error(s), listed in {error_log.path()}; the newest:"
+        yield from ((Verdict.NOTE, line) for line in lines[-_ERRORS_SHOWN:])
+
+
 def _round_trip() -> Findings:
     round_trip.prove()
     yield Verdict.OK, "two windows on a scratch tmux server exchanged a question and its answer"
@@ -162,5 +172,6 @@ _CHECKS: dict[str, tuple[Callable[[], Findings], set[str]]] = {
     "repos": (_repos, set()),
     "plugin": (_plugin, {"tmux"}),
     "windows": (_windows, {"tmux", "state"}),
+    "errors": (_errors, {"state"}),
     "round trip": (_round_trip, {"tmux"}),
 }

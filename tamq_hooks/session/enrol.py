@@ -88,6 +88,8 @@ def check_not_watched_elsewhere(store: Store, repo: str, server: int, pane: str 
         report = endpoint.report()
         where = f"pane {report.pane}" + ("" if report.server == server else f" of the tmux server at {report.socket}")
         raise TamqError(f"{repo} already has a window, in {where}; use that one, or end it with `tamq cleanup` there")
+    if not endpoint.is_watched():
+        store.require_room()  # A new watcher could not write the report that shows it has started.
 
 
 def wait_until_watched(store: Store, server: int, panes: dict[str, str]) -> None:

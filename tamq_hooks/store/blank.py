@@ -2,16 +2,16 @@
 
 import io
 import os
-from contextlib import suppress
 
 from tamq_hooks.store import files
+from tamq_hooks.store.error_log import logged
 
 
 class Blank:
     def __init__(self, folder: str) -> None:
         self._folder = folder
         self._file: io.FileIO | None = None
-        with suppress(OSError):
+        with logged("removing old blank files", OSError):
             clear(folder)
 
     def prepare(self) -> None:
@@ -30,7 +30,7 @@ class Blank:
         file, self._file = self._file, None
         if not file:
             return False
-        with suppress(OSError), file:
+        with logged("filling a blank file", OSError), file:
             if file.write(data) == len(data):
                 os.fsync(file.fileno())
                 os.rename(file.name, target)
@@ -46,5 +46,5 @@ def clear(folder: str) -> None:
 
 
 def _discard(path: str) -> None:
-    with suppress(OSError):
-        os.unlink(path)
+    with logged("removing a blank file", OSError):
+        files.remove(path)

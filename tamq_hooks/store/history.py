@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from typing import Any
 
 from tamq_hooks.errors import TamqError
 from tamq_hooks.protocol.message import Message, State, restore
 from tamq_hooks.store import ledger
+from tamq_hooks.store.error_log import logged
 from tamq_hooks.store.index import Index
 
 _COLUMNS = "seq, offset, id, recipient, state, attempts, due, reason, confirmed"
@@ -153,7 +153,7 @@ class History(Index):
 
     def _from_spool(self, repo: str, message_id: str) -> Message | None:
         spool = self.store.spool(repo)
-        with suppress(OSError, ValueError):
+        with logged("reading a message whose ledger line is damaged", OSError, ValueError):
             if found := spool.search(message_id):
                 return spool.load(found[1], found[0])
         return None

@@ -8,12 +8,13 @@ import re
 import sqlite3
 from binascii import crc32
 from collections.abc import Sequence
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from itertools import islice
 from typing import Any
 
 from tamq_hooks.protocol.message import PURGED
 from tamq_hooks.store import files, ledger
+from tamq_hooks.store.error_log import logged, record
 from tamq_hooks.store.store import Store
 
 _VERSION = 4
@@ -82,17 +83,18 @@ class Index:
             try:
                 return self._catch_up()
             except (sqlite3.DatabaseError, OSError) as error:
-                self._start_over(None if is_last_try else error)
+                self._start_over(error, may_remove=not is_last_try)
         return self._catch_up()
 
     def distrust(self) -> None:
         """Have the next `catch_up` build the index anew."""
         self.query("UPDATE progress SET last_crc = -1")
 
-    def _start_over(self, error: Exception | None) -> None:
+    def _start_over(self, error: Exception, may_remove: bool = True) -> None:
+        record("using the index", error)
         self.close()
-        with suppress(OSError):
-            if self._path != _MEMORY and getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE:
+        with logged("removing a damaged index", OSError):
+            if may_remove and self._path != _MEMORY and getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE:
                 return files.remove(self._path)
         self._path = _MEMORY  # a full or read-only disk: slower, but the answers are the same
         return None

@@ -22,6 +22,7 @@ EVENTS = (
     "command.applied",
     "command.refused",
     "limit.blocked",
+    "refusals.omitted",
     "endpoint.started",
     "endpoint.changed",
     "endpoint.stopped",

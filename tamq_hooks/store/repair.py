@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 
 from tamq_hooks.protocol.message import OPEN_STATES, Message, State
 from tamq_hooks.store import files, scrub, seal
+from tamq_hooks.store.error_log import logged
 from tamq_hooks.store.history import History
 from tamq_hooks.store.index import IS_OPEN
 from tamq_hooks.store.spool import Entry, Spool
@@ -46,13 +47,13 @@ def refresh(history: History, thorough: bool = False) -> None:
     history.catch_up()
     store = history.store
     if scrub.is_unfinished(store):
-        with suppress(OSError), store.change() as change:
+        with logged("finishing a purge", OSError), store.change() as change:
             scrub.finish(change, history)
     checked = dict(history.query("SELECT repo, version FROM folders"))
     at_rest = {}
     for repo in {*store.repos_with_mail(), *history.counts()}:
         spool = store.spool(repo)
-        with suppress(OSError):
+        with logged(f"repairing the spool of {repo}", OSError):
             version = files.version(spool.new)
             if not thorough and checked.get(repo) == str(version) and seal.is_intact(spool.cur):
                 continue
@@ -95,7 +96,7 @@ def repair(change: Change, history: History, repo: str, thorough: bool = False) 
                     continue
                 if entry is None or entry.id in seen:
                     raise ValueError("it is a second copy of a message" if entry else "it is not a TAMQ message")
-                _check(change, history.store, spool, path, entry, recorded.get(entry.id))
+                _check(change, history, spool, path, entry, recorded.get(entry.id))
                 seen.add(entry.id)
             except (ValueError, IsADirectoryError) as error:
                 set_aside(change, spool, path, str(error))
@@ -109,7 +110,7 @@ def repair(change: Change, history: History, repo: str, thorough: bool = False) 
     change.vouch_for(spool.cur)
     change.append_events()
     history.catch_up()
-    if change.is_recorded:
+    if not change.append_error:
         history.query("REPLACE INTO folders VALUES (?, '')", [repo])
 
 
@@ -136,16 +137,19 @@ def remove_abandoned_drafts(spool: Spool) -> None:
 
 
 def _check(
-    change: Change, store: Store, spool: Spool, path: str, entry: Entry, recorded: tuple[str, int, int] | None
+    change: Change, history: History, spool: Spool, path: str, entry: Entry, recorded: tuple[str, int, int] | None
 ) -> None:
     if recorded != (entry.state.public, entry.attempts, entry.due):
-        message = spool.load(entry, path)._replace(reason=LOST_REASON if entry.state is State.FAILED else None)
+        # The ledger's copy comes first, since a purge on a full disk may have emptied the file and then failed.
+        message = (recorded and history.get(entry.id)) or spool.load(entry, path)
+        reason = LOST_REASON if entry.state is State.FAILED else None
+        message = message._replace(state=entry.state, attempts=entry.attempts, due=entry.due, reason=reason)
         if recorded is None:
             change.record_accepted(message, backfilled=True)
         else:
             change.record_state(message, _EVENT_FOR[entry.state], backfilled=True)
             if entry.state is State.FAILED:
-                store.endpoint(message.sender).tell_of_failure(message)
+                history.store.endpoint(message.sender).tell_of_failure(message)
         change.wake(spool.repo)
     # The flags of settled mail belong to the mail reader.
     if path != spool.path(entry) and (entry.state in OPEN_STATES or os.path.dirname(path) != spool.cur):

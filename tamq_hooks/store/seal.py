@@ -6,9 +6,9 @@ and a stray file all leave it broken, until `repair` has been through the folder
 """
 
 import os
-from contextlib import suppress
 
 from tamq_hooks.store import files
+from tamq_hooks.store.error_log import logged
 
 _SECOND = 10**9
 
@@ -19,6 +19,6 @@ def is_intact(folder: str) -> bool:
 
 
 def renew(folder: str) -> None:
-    with suppress(OSError):  # which only costs the next reader a longer look
+    with logged("marking a spool as recorded", OSError):
         status = os.stat(folder)
         os.utime(folder, ns=(status.st_atime_ns, status.st_mtime_ns // _SECOND * _SECOND))

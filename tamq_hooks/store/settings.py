@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tamq_hooks.protocol.message import Mode, Policy
 from tamq_hooks.store import files
+from tamq_hooks.store.error_log import logged
 from tamq_hooks.store.paths import settings_file
 
 
@@ -39,7 +40,7 @@ def _settings_in(data: bytes, path: str, root: str) -> Settings:
         from tamq_hooks.store.settings_file import parse
 
         settings = Settings(**parse(data, path, Settings._field_defaults))
-        with suppress(OSError):
+        with logged("keeping a copy of the settings", OSError):
             files.make_folder(f"{root}/run")
             files.replace(f"{root}/run/settings.json", json.dumps([data.hex(), settings._asdict()]).encode())
     return settings

@@ -99,6 +99,20 @@ class Spool:
                     return f"{folder}/{name}", entry
         return None
 
+    def make_room(self, message: Message) -> Message:
+        """Empty the file of a message that is being purged, so that a full disk can take the record of that.
+
+        The name stays, and gives the state returned, since the ledger may have missed changes while it was full.
+        """
+        if not (found := self.find(message)):
+            return message
+        path, entry = found
+        os.truncate(path, 0)
+        return message._replace(state=entry.state, attempts=entry.attempts)
+
+    def holds_new(self, message_id: str) -> bool:
+        return any(message_id in name for name in files.names(self.new))
+
     def set_aside(self, path: str) -> str:
         files.make_folder(self.aside)
         target = f"{self.aside}/{os.path.basename(path)}"

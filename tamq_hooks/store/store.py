@@ -12,10 +12,16 @@ from tamq_hooks.errors import TamqError
 from tamq_hooks.protocol.message import Message, timestamp
 from tamq_hooks.store import files, ledger, seal, wake
 from tamq_hooks.store.endpoint import Endpoint
+from tamq_hooks.store.error_log import logged, record
 from tamq_hooks.store.paths import folder_name, slug_of, state_folder
 from tamq_hooks.store.spool import Spool
 
 FORMAT = 1
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
+
+
+class NotSynced(OSError):
+    """A change was made and others can see it, but the disk did not confirm that it would outlive a power cut."""
 
 
 class Store:
@@ -71,16 +77,33 @@ class Store:
                 raise
             finally:
                 os.close(change.ledger_fd)
-        for folder in change.folders:
-            files.sync(folder)
-        if (change.appended or change.folders) and sync_ledger:
-            files.sync(self.ledger)
-        if (change.appended or change.folders) and tell_listeners:
-            wake.poke_listeners(self.listeners)
+        if not (change.appended or change.folders):
+            return
+        try:
+            for path in (*change.folders, *([self.ledger] if sync_ledger else [])):
+                files.sync(path)
+        except OSError as error:
+            record("syncing a change", error)
+            raise NotSynced(error.errno, error.strerror) from error
+        finally:
+            if tell_listeners:
+                with logged("waking those who wait for a change", OSError):
+                    wake.poke_listeners(self.listeners)
+
+    def require_room(self) -> None:
+        """Raise OSError if the disk cannot take even a small file."""
+        files.make_folder(f"{self.root}/run")
+        probe = f"{self.root}/run/probe.{os.getpid()}"
+        try:
+            files.write(probe, bytes(4096))
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, self.root) from None
+        finally:
+            files.remove(probe)
 
     def record(self, event: str, fields: ledger.Event) -> None:
         """Record an event that changes no message. Being unable to must not stop the work it describes."""
-        with suppress(OSError), self.change(sync_ledger=False) as change:
+        with logged(f"recording {event}", OSError), self.change(sync_ledger=False) as change:
             change.record(event, fields)
 
     def _check_format(self) -> None:
@@ -110,7 +133,7 @@ class Change:
         self._adds = False
         self._renames: list[tuple[str, str]] = []
         self._sealed: dict[str, bool] = {}  # each cur/ folder touched, and whether its seal held before
-        self.is_recorded = True  # false once the ledger could not take an event
+        self.append_error: OSError | None = None  # This is set once the ledger could not take an event.
         self.lines: list[bytes] = []
         self.appended = 0
         self.folders: set[str] = set()  # to sync
@@ -190,7 +213,7 @@ class Change:
 
     def renew_seals(self) -> None:
         for folder, held in self._sealed.items():
-            if held and self.is_recorded:
+            if held and not self.append_error:
                 seal.renew(folder)
 
     def _note_seals(self, *paths: str) -> None:
@@ -205,26 +228,30 @@ class Change:
             with open(self.ledger_fd, "ab", closefd=False) as file:
                 file.write(data)
             self.appended += len(data)
-        except OSError:
+        except OSError as error:
+            self.append_error = error
             os.ftruncate(self.ledger_fd, self._size + self.appended)
-            self.is_recorded = False
             # A new message must be in both places before its id is told. A move stands without its event.
             if self._adds or not self._renames:
                 raise
+            record("appending to the ledger", error)
 
     def take_back(self) -> None:
         """A change that adds messages is all or nothing, since its caller will say that none was sent."""
         if self._adds:
-            os.ftruncate(self.ledger_fd, self._size)
+            with logged("taking back a change", OSError):
+                os.ftruncate(self.ledger_fd, self._size)
             for source, target in reversed(self._renames):
-                with suppress(FileNotFoundError):
+                with logged("taking back a change", OSError):
                     os.rename(target, source)
 
 
 def explain(error: OSError, root: str) -> TamqError:
     """An error from the file system, with the fix."""
     cause = f"{error.strerror or error}{f' ({error.filename})' if error.filename else ''}"
-    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+    if isinstance(error, NotSynced):
+        return TamqError(f"the change was made, but a power cut could undo it: {cause}; check the disk")
+    if error.errno in (*NO_ROOM, errno.EFBIG):
         return TamqError(f"cannot write: {cause}; free some space and try again")
     path = str(error.filename)
     if error.filename and (path.startswith(root) or root.startswith(path)):

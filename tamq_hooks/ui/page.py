@@ -10,8 +10,8 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widgets import Static
 
+from tamq_hooks.delivery.accept import Sent
 from tamq_hooks.errors import TamqError
-from tamq_hooks.protocol.message import Message
 from tamq_hooks.store.store import explain
 from tamq_hooks.ui import drawing
 from tamq_hooks.ui.mailroom import Mailroom
@@ -46,8 +46,11 @@ class Surface(Screen[None]):
         except (TamqError, OSError) as error:
             self.say(describe(error, self.mail), "bold ansi_red")
 
-    def say_sent(self, messages: list[Message]) -> None:
-        self.say(f"Sent to {', '.join(message.to for message in messages)}.")
+    def say_sent(self, sent: Sent) -> None:
+        if sent.warning:
+            self.say(sent.warning, "bold ansi_yellow")
+        else:
+            self.say(f"Sent to {', '.join(message.to for message in sent)}.")
 
 
 def describe(error: TamqError | OSError, mail: Mailroom) -> str:
