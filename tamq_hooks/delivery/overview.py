@@ -1,9 +1,10 @@
 """How each repo stands, and why a message waits."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from tamq_hooks.protocol.message import Message, Mode, State
-from tamq_hooks.store.endpoint import Report
+from tamq_hooks.store.endpoint import ANSWER_SECONDS, Report, unresponsive
 from tamq_hooks.store.history import History
 from tamq_hooks.store.store import Store
 from tamq_hooks.terminal import panes
@@ -13,7 +14,7 @@ from tamq_hooks.terminal.tmux import Tmux
 class RepoStatus(NamedTuple):
     repo: str
     live: bool  # it has a pane
-    watched: bool  # and that pane's watcher runs
+    watched: bool  # and that pane's watcher runs and answers
     mode: str
     policy: str
     pending: int
@@ -25,8 +26,15 @@ class RepoStatus(NamedTuple):
     pane: str | None
 
 
-def statuses(history: History, tmux: Tmux) -> list[RepoStatus]:
+def stuck_repos(store: Store, repos: Collection[str] | None = None) -> set[str]:
+    """The repos whose watcher is stopped or stuck. Finding a new one takes ANSWER_SECONDS."""
+    return unresponsive(map(store.endpoint, store.repos_with_endpoint() if repos is None else repos))
+
+
+def statuses(history: History, tmux: Tmux, stuck: Collection[str] | None = None) -> list[RepoStatus]:
+    """A caller that must not wait gives `stuck`, from an earlier `stuck_repos`."""
     store = history.store
+    stuck = stuck_repos(store) if stuck is None else stuck
     managed, counts = panes.managed(tmux), history.counts()
     started, with_damage = set(store.repos_with_endpoint()), store.repos_with_damage()
     found = []
@@ -37,7 +45,9 @@ def statuses(history: History, tmux: Tmux) -> list[RepoStatus]:
         live = watched or bool(pane and not pane.dead)
         pending = count.get(State.PENDING, 0)
         reason = _reason(repo, report if watched else None) if pending else None
-        if live and not watched:
+        if watched and repo in stuck:
+            watched, reason = False, _stuck_reason(report)
+        elif live and not watched:
             reason = f"its pane is not watched (another plugin may have taken its pipe); `tamq {repo}` repairs it"
         warnings = [report.warning] if watched and report.warning else []
         if repo in with_damage and (damaged := store.spool(repo).set_aside_paths()):
@@ -60,13 +70,21 @@ def statuses(history: History, tmux: Tmux) -> list[RepoStatus]:
     return found
 
 
-def with_reasons(store: Store, messages: list[Message]) -> list[Message]:
+def with_reasons(store: Store, messages: list[Message], stuck: Collection[str] | None = None) -> list[Message]:
     """The messages, each pending one with the reason why it waits at this moment."""
     reasons = {}
-    for repo in {message.to for message in messages if message.state is State.PENDING}:
+    repos = {message.to for message in messages if message.state is State.PENDING}
+    stuck = stuck_repos(store, repos) if stuck is None else stuck
+    for repo in repos:
         endpoint = store.endpoint(repo)
-        reasons[repo] = _reason(repo, endpoint.report() if endpoint.is_watched() else None)
+        report = endpoint.report() if endpoint.is_watched() else None
+        reasons[repo] = _stuck_reason(report) if report and repo in stuck else _reason(repo, report)
     return [m._replace(reason=reasons[m.to]) if m.state is State.PENDING else m for m in messages]
+
+
+def _stuck_reason(report: Report) -> str:
+    fix = f"`kill -CONT {report.pid}` resumes a stopped one, and `kill -9 {report.pid}` has it replaced"
+    return f"its watcher has not answered for {ANSWER_SECONDS} s; {fix if report.pid else 'look again soon'}"
 
 
 def _reason(repo: str, report: Report | None) -> str | None:

@@ -1,15 +1,20 @@
 """What other processes share with a repo's watcher: its wake-up FIFO, its report, and notes for its pane."""
 
+import fcntl
 import json
+import os
+import termios
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from tamq_hooks.protocol.message import Message, Mode, Policy
 from tamq_hooks.store import files, wake
+from tamq_hooks.store.error_log import logged
 from tamq_hooks.store.paths import watcher_lock
 
+ANSWER_SECONDS = 2  # A watcher that leaves its FIFO unread for this long is stopped or stuck.
 CHAIN_SECONDS = 60
 _DEEP = 4  # hops; a request, its answer and the thanks for it stay below this
 
@@ -41,7 +46,19 @@ class Endpoint:
         return wake.poke(self.fifo, f"{request}\n".encode())
 
     def is_watched(self) -> bool:
+        """Whether a watcher has the FIFO open. `unresponsive` tells whether it also reads it."""
         return wake.poke(self.fifo, b"")
+
+    def unread_for(self) -> float | None:
+        """The seconds since the last write to the FIFO, or None if its watcher has read everything."""
+        with suppress(FileNotFoundError):
+            fd = os.open(self.fifo, os.O_RDONLY | os.O_NONBLOCK)
+            try:
+                if any(fcntl.ioctl(fd, termios.FIONREAD, bytes(4))):
+                    return time.time() - os.fstat(fd).st_mtime
+            finally:
+                os.close(fd)
+        return None
 
     def has_watcher(self) -> bool:
         """Whether a watcher runs, is being started again, or has yet to finish."""
@@ -58,7 +75,7 @@ class Endpoint:
 
     def tell_of_failure(self, message: Message) -> None:
         """Tell this repo that its message failed: now, or when it next has a window or reads its inbox."""
-        with suppress(OSError):
+        with logged("leaving word of a failed message", OSError):
             files.make_folder(self.notes_folder)
             try:
                 files.replace(self._note_path(message), message.failure().encode(errors="replace"))
@@ -88,7 +105,8 @@ class Endpoint:
     def extend_chain(self, hops: int) -> None:
         # A loop that branches, as through @all, grows wide and stays short. So each deep message in a row counts too.
         deep_in_a_row = self._chain()[1] + 1 if hops >= _DEEP else 0
-        with suppress(OSError):  # a full disk must not stop a delivery, and it stops loops by itself
+        # A full disk must not stop a delivery. It stops loops by itself, since nothing can be sent.
+        with logged("counting hops", OSError):
             self._write("chain", f"{hops} {deep_in_a_row} {time.monotonic()}")
 
     def _chain(self) -> tuple[int, int]:
@@ -100,7 +118,7 @@ class Endpoint:
         return 0, 0
 
     def end_chain(self) -> None:
-        with suppress(OSError):  # a read-only disk must not keep what the operator said from being looked at
+        with logged("ending a chain of hops", OSError):
             files.remove(f"{self.folder}/chain")
 
     def resumed_through(self) -> int:
@@ -123,3 +141,22 @@ class Endpoint:
     def _write(self, name: str, text: str) -> None:
         files.make_folder(self.folder)
         files.replace(f"{self.folder}/{name}", text.encode(errors="replace"))
+
+
+def unresponsive(endpoints: Iterable[Endpoint]) -> set[str]:
+    """The repos whose watcher is alive and does not take its turns.
+
+    A watcher empties its FIFO on every turn and ignores lines that it does not know. So it needs no heartbeat:
+    all are sent a line at once, and those that leave it unread are stuck. An old unread line spares the wait.
+    """
+    start = time.monotonic()
+    waiting = [e for e in endpoints if e.is_watched() and (e.unread_for() is not None or e.wake("ping"))]
+    while waiting:
+        waited = time.monotonic() - start
+        time.sleep(min(0.0005 + waited / 4, 0.05))
+        ages = {endpoint: age for endpoint in waiting if (age := endpoint.unread_for()) is not None}
+        waiting = list(ages)
+        # A write reaches the FIFO a moment before its time does, so an age is not believed at once.
+        if waited > ANSWER_SECONDS or (waited > 0.02 and all(age > ANSWER_SECONDS for age in ages.values())):
+            break
+    return {endpoint.repo for endpoint in waiting}

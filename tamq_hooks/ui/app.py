@@ -60,7 +60,8 @@ class Popup(App[None]):
                     deadline = await self._update()
                     # In a burst, rest twice as long as the update took, which leaves the time to keys and senders.
                     await asyncio.sleep(max(_LEAST_REST, 2 * (time.monotonic() - started)))
-                    await _woken(listener, deadline)
+                    if not await asyncio.to_thread(self._mail.probe_watchers):
+                        await _woken(listener, deadline)
         except OSError as error:
             self._trouble = f"not updating: {describe(error, self._mail)}"
             self._reload()

@@ -23,8 +23,8 @@ SENT = "sent"
 class Listing:
     """Messages that meet a condition, newest first. Only the rows on screen are ever loaded."""
 
-    def __init__(self, history: History, conditions: dict[str, object]) -> None:
-        self._history = history
+    def __init__(self, history: History, stuck: set[str], conditions: dict[str, object]) -> None:
+        self._history, self._stuck = history, stuck
         given = {condition: value for condition, value in conditions.items() if value is not None}
         self._where, self._values = " AND ".join([*given, "1"]), list(given.values())
         # Mail that comes later is left out, so that a row keeps its number while the listing is in use.
@@ -40,7 +40,7 @@ class Listing:
         sql = f"SELECT seq FROM messages WHERE {where} ORDER BY seq DESC LIMIT 1 OFFSET ?"
         first = self._history.query(sql, [*self._values, self._newest, rows.start])
         found = self._history.where(where, [*self._values, first[0][0]], len(rows)) if first else []
-        return overview.with_reasons(self._history.store, found[::-1])
+        return overview.with_reasons(self._history.store, found[::-1], self._stuck)
 
     def _count(self, condition: str, *values: int) -> int:
         sql = f"SELECT count(*) FROM messages WHERE {self._where} AND {condition}"
@@ -57,13 +57,19 @@ class Mailroom:
         self.history = history
         self.store = history.store
         self.repos: dict[str, RepoStatus] = {}
+        self._stuck: set[str] = set()
         self._tmux = tmux
         self._client = client
 
     def look(self) -> None:
         """Take in what has changed."""
         self.history.catch_up()
-        self.repos = {status.repo: status for status in overview.statuses(self.history, self._tmux)}
+        self.repos = {status.repo: status for status in overview.statuses(self.history, self._tmux, self._stuck)}
+
+    def probe_watchers(self) -> bool:
+        """Find the watchers that are stuck, and return whether that is news. It may wait, so it is for a thread."""
+        before, self._stuck = self._stuck, overview.stuck_repos(self.store)
+        return self._stuck != before
 
     def settle(self) -> float | None:
         """Mend the store and act on deadlines; returns the seconds to the next. Slow at times, so fit for a thread."""
@@ -77,22 +83,22 @@ class Mailroom:
 
     def listing(self, repo: str | None, which: str | Search) -> Listing:
         if isinstance(which, Search):
-            return Listing(self.history, {"seq IN (SELECT value FROM json_each(?))": str(which.found)})
+            return Listing(self.history, self._stuck, {"seq IN (SELECT value FROM json_each(?))": str(which.found)})
         end = "sender = ?" if which == SENT else "recipient = ?"
-        return Listing(self.history, {end: repo, "state = ?": FILTERS.get(which)})
+        return Listing(self.history, self._stuck, {end: repo, "state = ?": FILTERS.get(which)})
 
     def timeline(self, message: Message) -> list[Event]:
         return list(self.history.events(message_id=message.id, limit=MOST_EVENTS))
 
     def messages(self, message_ids: list[str]) -> list[Message]:
-        return overview.with_reasons(self.store, self.history.with_ids(message_ids))
+        return overview.with_reasons(self.store, self.history.with_ids(message_ids), self._stuck)
 
-    def send(self, sender: str, text: str) -> list[Message]:
+    def send(self, sender: str, text: str) -> accept.Sent:
         if not sender:
             raise TamqError("say which repo it is from; Shift+Tab goes to that field")
         return self._send(accept.Draft(identity.registered(sender), accept.text_after_to(text), Origin.OPERATOR))
 
-    def reply(self, original: Message, body: str) -> list[Message]:
+    def reply(self, original: Message, body: str) -> accept.Sent:
         text = links.reply_text(original, body)
         return self._send(accept.Draft(original.to, text, Origin.OPERATOR, reply_to=original.id))
 
@@ -106,5 +112,5 @@ class Mailroom:
             raise TamqError(f"this terminal is outside tmux; `tamq {repo}` attaches to that window")
         self._tmux.run(["switch-client", *(["-c", self._client] if self._client else []), "-t", pane.id])
 
-    def _send(self, draft: accept.Draft) -> list[Message]:
+    def _send(self, draft: accept.Draft) -> accept.Sent:
         return accept.send(self.store, settings_file.load(self.store.root), draft)

@@ -1,5 +1,7 @@
 import os
-from contextlib import ExitStack
+import select
+import threading
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
@@ -13,6 +15,23 @@ def anyio_backend():
     return "asyncio"
 
 
+@contextmanager
+def answering(endpoint):
+    """Empty a repo's FIFO, as a watcher does."""
+    fd, done = wake.listen(endpoint.fifo), threading.Event()
+
+    def drain():
+        while not done.is_set() and select.select([fd], [], []):
+            wake.drain(fd)
+
+    (thread := threading.Thread(target=drain)).start()
+    yield
+    done.set()
+    os.write(fd, b"\n")
+    thread.join()
+    os.close(fd)
+
+
 @pytest.fixture
 def watched(inside):
     """Makes a repo look watched, with this report, while nothing delivers its mail."""
@@ -23,7 +42,7 @@ def watched(inside):
             files.make_folder(endpoint.folder)
             if not endpoint.has_watcher():
                 stack.enter_context(files.locked(endpoint.watcher_lock))
-                stack.callback(os.close, wake.listen(endpoint.fifo))
+                stack.enter_context(answering(endpoint))
             endpoint.publish(Report(**report))
 
         yield watch
