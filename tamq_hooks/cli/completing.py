@@ -11,6 +11,7 @@ from tamq_hooks.cli.options import Args, Parser
 from tamq_hooks.delivery import suggest
 from tamq_hooks.errors import TamqError
 from tamq_hooks.protocol.envelope import visible
+from tamq_hooks.protocol.message import State
 from tamq_hooks.store import registry
 from tamq_hooks.store.error_log import logged
 from tamq_hooks.store.history import History
@@ -19,7 +20,7 @@ from tamq_hooks.store.store import Store
 Offers = Iterable[str]  # or a dict, whose values describe them
 
 _MOST_IDS = 30
-_USEFUL_STATES = {"retry": "state = 'failed'", "cancel": "state = 'pending'", "ack": "state != 'acknowledged'"}
+_USEFUL_STATES = {"retry": {State.FAILED}, "cancel": {State.PENDING}, "ack": set(State) - {State.ACKNOWLEDGED}}
 
 
 def completion_arguments(parser: Parser) -> None:
@@ -76,11 +77,8 @@ def _addresses(command: str, prefix: str) -> Offers:
 
 def _ids(command: str, prefix: str) -> Offers:
     """The newest messages that the command can act on."""
-    condition, values = _USEFUL_STATES.get(command, "1"), []
-    if len(prefix) > len("m-") and prefix.isascii():
-        condition, values = f"{condition} AND id >= ? AND id < ?", [prefix, prefix + "~"]
     with closing(History(Store())) as history:
-        messages = history.where(condition, values, _MOST_IDS)
+        messages = history.starting_with(prefix, _USEFUL_STATES.get(command, ()), _MOST_IDS)
     return {m.id: visible(" ".join(f"{m.sender} -> {m.to}, {m.state}: {m.body[:50]}".split())) for m in messages}
 
 

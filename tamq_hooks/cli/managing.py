@@ -5,9 +5,9 @@ from collections.abc import Callable
 from tamq_hooks.cli import options
 from tamq_hooks.cli.options import Args, Parser
 from tamq_hooks.delivery import control, identity, lifecycle
-from tamq_hooks.delivery import purge as purging
 from tamq_hooks.protocol.envelope import visible
 from tamq_hooks.protocol.message import Message, Mode, Policy
+from tamq_hooks.store import purge as purging
 from tamq_hooks.store.history import History
 from tamq_hooks.terminal.tmux import Tmux
 

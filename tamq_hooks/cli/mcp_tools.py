@@ -15,7 +15,7 @@ from pydantic import Field
 from tamq_hooks import __version__
 from tamq_hooks.cli import options
 from tamq_hooks.cli.guiding import peers_of
-from tamq_hooks.delivery import accept, lifecycle, links, overview, waiting
+from tamq_hooks.delivery import accept, lifecycle, overview, waiting
 from tamq_hooks.delivery import inbox as mailbox
 from tamq_hooks.errors import TamqError
 from tamq_hooks.protocol import duration
@@ -65,8 +65,8 @@ class Tools:
 
     def send(self, to: To, text: Text, key: Key = None, ttl: Ttl = None, urgent: Urgent = False) -> Json:
         """Send a message to another repo. `to` may also be `a,b`, `@group`, or `@all` for every live repo."""
-        with _opened() as (history, settings):
-            return _receipt(accept.send(history.store, settings, self._draft(to, text, key, ttl, urgent)))
+        with _store() as store:
+            return _receipt(accept.send(store, settings_file.load(store.root), self._draft(to, text, key, ttl, urgent)))
 
     async def ask(
         self,
@@ -106,7 +106,7 @@ class Tools:
         """Answer a message. This also acknowledges it."""
         with _opened() as (history, settings):
             original = self._received(history, id)
-            draft = accept.Draft(self._repo, links.reply_text(original, text), Origin.CLI, key, reply_to=original.id)
+            draft = accept.Draft(self._repo, accept.reply_text(original, text), Origin.CLI, key, reply_to=original.id)
             return _receipt(accept.send(history.store, settings, draft))
 
     def inbox(
@@ -162,10 +162,17 @@ class Tools:
 
 @contextmanager
 def _opened() -> Iterator[tuple[History, Settings]]:
-    """The history and the settings as of this call. The SDK hides the text of any error but a ToolError."""
+    """The history and the settings as of this call."""
+    with _store() as store, lifecycle.current(store) as history:
+        yield history, settings_file.load(store.root)
+
+
+@contextmanager
+def _store() -> Iterator[Store]:
+    """Errors become ToolErrors, since the SDK hides the text of any other."""
     try:
-        with options.opened_store() as store, lifecycle.current(store) as history:
-            yield history, settings_file.load(store.root)
+        with options.opened_store() as store:
+            yield store
     except (TamqError, OSError) as error:
         raise ToolError(str(error if isinstance(error, TamqError) else explain(error, state_folder()))) from None
 

@@ -1,7 +1,6 @@
 """Arguments that several commands share. A metavar also tells completion what to offer."""
 
 import argparse
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -47,7 +46,7 @@ def opened_store() -> Iterator[Store]:
     """The store. If a command changes it while no watcher runs, the status line is refreshed from here."""
     store = Store()
     yield store
-    if store.changed_unheard and os.path.exists(f"{store.root}/run/plugin-socket"):
+    if store.changed_unheard and store.has_followers():
         from tamq_hooks.delivery.status_line import publish_from_outside
 
         with logged("updating the status line", OSError):

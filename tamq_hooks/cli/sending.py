@@ -42,7 +42,7 @@ def reply_arguments(parser: Parser) -> None:
 
 
 def reply(args: Args) -> None:
-    from tamq_hooks.delivery import lifecycle, links
+    from tamq_hooks.delivery import lifecycle
 
     with options.opened_store() as store, lifecycle.current(store) as history:
         settings = settings_file.load(store.root)
@@ -52,7 +52,7 @@ def reply(args: Args) -> None:
         here = {identity.pane_repo(store), identity.folder_repo()} - {None}
         if args.sender is None and here and original.to not in here:
             raise TamqError(f"{original.id} went to {original.to}; to answer as that repo, add --from {original.to}")
-        draft = _draft(args, original.to, links.reply_text(original, _text(args, settings)))
+        draft = _draft(args, original.to, accept.reply_text(original, _text(args, settings)))
         _send(store, settings, draft._replace(reply_to=original.id))
 
 

@@ -3,28 +3,26 @@
 import os
 import re
 import time
-from collections.abc import Callable, Collection, Sequence
-from contextlib import ExitStack
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from tamq_hooks.errors import OverLimit, TamqError, UsageError
 from tamq_hooks.protocol import address
 from tamq_hooks.protocol.message import ID_LENGTH, ID_LETTERS, ID_PATTERN, Message, Origin, timestamp
 from tamq_hooks.protocol.secrets import credential_in
-from tamq_hooks.store import files, registry
-from tamq_hooks.store.blank import Blank
+from tamq_hooks.store import registry
 from tamq_hooks.store.error_log import logged
 from tamq_hooks.store.ledger import Event
 from tamq_hooks.store.paths import folder_name
 from tamq_hooks.store.settings import Settings
-from tamq_hooks.store.spool import Spool
 from tamq_hooks.store.store import Change, NotSynced, Store, explain
 
 if TYPE_CHECKING:
     from tamq_hooks.delivery.budget import LineBudget
-    from tamq_hooks.store.history import History
+    from tamq_hooks.delivery.links import Lookup
 
 LONGEST_KEY = 200
+_MOST_IDS = 200  # ids that are looked up for one body
 
 
 class Draft(NamedTuple):
@@ -70,6 +68,11 @@ def text_after_to(text: str) -> str:
     return rest
 
 
+def reply_text(original: Message, body: str) -> str:
+    """A draft's text for an answer to `original`."""
+    return f"{original.sender}: {tidied(body)}"
+
+
 def send(store: Store, settings: Settings, draft: Draft) -> Sent:
     """Accept one draft: a message for each recipient, durable by the time this returns."""
     (outcome,) = accept(store, settings, [draft])
@@ -83,7 +86,6 @@ def accept(
     settings: Settings,
     drafts: Sequence[Draft],
     budget: "LineBudget | None" = None,
-    blank: Blank | None = None,
 ) -> list[Outcome]:
     """Accept or refuse each draft, in order. They share one commit, which is what makes a burst cheap."""
     outcomes: list[Outcome] = []
@@ -93,33 +95,42 @@ def accept(
         except TamqError as refusal:
             outcomes.append(refusal)
     written = [message for outcome in outcomes if isinstance(outcome, list) for message in outcome]
-    if not (blank and len(written) == 1 and store.spool(written[0].to).draft_in(blank, written[0])):
-        # Syncing only after all are written lets the file system commit them together.
-        for step in (_write_draft, _sync_draft):
-            outcomes = [_for_each(step, store, outcome) for outcome in outcomes]
-    committed: list[Outcome] = []
-    # A refusal that is past its budget is only counted, so a flood of them takes neither the lock nor a sync.
-    is_recorded = [_is_recorded(budget, *pair) for pair in zip(drafts, outcomes, strict=True)]
-    if not any(is_recorded):
-        return outcomes
-    try:
-        with ExitStack() as stack:
-            needed = any(isinstance(o, list) and _needs_history(d) for d, o in zip(drafts, outcomes, strict=True))
-            history = _history(stack, store) if needed else None
-            with store.change(sync_ledger=bool(written)) as change:
-                committed = [
-                    _commit(change, history, draft, outcome) if wanted else outcome
-                    for draft, outcome, wanted in zip(drafts, outcomes, is_recorded, strict=True)
-                ]
-    except NotSynced as error:
-        committed = [_in_doubt(outcome, error) if isinstance(outcome, list) else outcome for outcome in committed]
-    except OSError as error:
-        committed = [_after_failure(store, outcome, error) for outcome in outcomes]
-    kept = {message.id for outcome in committed if isinstance(outcome, list) for message in outcome}
+    errors = store.write_drafts(written)
+    for number, outcome in enumerate(outcomes):
+        # A spool that cannot be written refuses its own mail, and not the rest of the batch.
+        if isinstance(outcome, Sent) and (failed := [errors[m.id] for m in outcome if m.id in errors]):
+            outcomes[number] = explain(failed[0], store.root)
+    outcomes = _commit_all(store, drafts, outcomes, budget)
+    kept = {message.id for outcome in outcomes if isinstance(outcome, Sent) for message in outcome}
     for message in written:
         if message.id not in kept:
-            with logged("removing a draft", OSError):
-                files.remove(store.spool(message.to).draft_path(message))
+            store.spool(message.to).remove_draft(message)
+    return outcomes
+
+
+def _commit_all(
+    store: Store, drafts: Sequence[Draft], outcomes: list[Outcome], budget: "LineBudget | None"
+) -> list[Outcome]:
+    # A refusal that is past its budget is only counted, so a flood of them takes neither the lock nor a sync.
+    recorded = [n for n, draft in enumerate(drafts) if _is_recorded(budget, draft, outcomes[n])]
+    accepted = [(draft, outcome) for draft, outcome in zip(drafts, outcomes, strict=True) if isinstance(outcome, Sent)]
+    committed = list(outcomes)
+
+    def commit(change: Change, lookup: "Lookup | None") -> None:
+        for number in recorded:
+            committed[number] = _commit(change, lookup, drafts[number], outcomes[number])
+
+    try:
+        if linked := [(draft, sent) for draft, sent in accepted if _needs_history(draft)]:
+            from tamq_hooks.delivery import links  # SQLite is slow to import, and a plain send does without it.
+
+            ids = {message_id for draft, _ in linked for message_id in _ids_named(draft)}
+            links.with_lookup(store, [message for _, sent in linked for message in sent], ids, commit)
+        elif recorded:
+            with store.change(sync_ledger=bool(accepted)) as change:
+                commit(change, None)
+    except OSError as error:
+        return [_after_failure(store, outcome, error) for outcome in committed]
     return committed
 
 
@@ -131,10 +142,12 @@ def _after_failure(store: Store, outcome: Outcome, error: OSError) -> Outcome:
     """A failed commit is taken back. Where the disk refused that too, the message is in new/, and so it is sent."""
     if isinstance(outcome, TamqError):
         return outcome
+    if isinstance(error, NotSynced) and outcome[0].seq:  # Without a `seq`, an earlier repair failed to sync.
+        return _in_doubt(outcome, error)
     with logged("looking for a message after a failed commit", OSError):
         if queued := [message for message in outcome if store.spool(message.to).holds_new(message.id)]:
             return _in_doubt(queued, error)
-    return explain(error, store.root)
+    return explain(OSError(error.errno, error.strerror, error.filename), store.root)
 
 
 def _in_doubt(messages: list[Message], error: OSError) -> Sent:
@@ -202,53 +215,28 @@ def _check_body(body: str, settings: Settings) -> None:
         raise TamqError("the message is not valid UTF-8; convert it, for example with iconv") from None
 
 
-def _for_each(step: Callable[[Spool, Message], None], store: Store, outcome: Outcome) -> Outcome:
-    """A spool that cannot be written refuses its own mail, and not the rest of the batch."""
-    try:
-        for message in outcome if isinstance(outcome, list) else ():
-            step(store.spool(message.to), message)
-    except OSError as error:
-        return explain(error, store.root)
-    return outcome
-
-
-def _write_draft(spool: Spool, message: Message) -> None:
-    spool.create()
-    spool.write_draft(message)
-
-
-def _sync_draft(spool: Spool, message: Message) -> None:
-    files.sync(spool.draft_path(message))
-
-
 def _ids_named(draft: Draft) -> list[str]:
     named = re.findall(rf"\b{ID_PATTERN}\b", draft.text) if "m-" in draft.text else []
-    return [draft.reply_to, *named] if draft.reply_to else named
+    return list(dict.fromkeys([draft.reply_to, *named] if draft.reply_to else named))[:_MOST_IDS]
 
 
 def _needs_history(draft: Draft) -> bool:
     return bool(_ids_named(draft) or (draft.key and not draft.first_use_of_key))
 
 
-def _history(stack: ExitStack, store: Store) -> "History":
-    from tamq_hooks.store import repair  # SQLite stays off the path of a plain send
-
-    return stack.enter_context(repair.opened(store))
-
-
-def _commit(change: Change, history: "History | None", draft: Draft, outcome: Outcome) -> Outcome:
+def _commit(change: Change, lookup: "Lookup | None", draft: Draft, outcome: Outcome) -> Outcome:
     if isinstance(outcome, list):
-        if history is None or not _needs_history(draft):
+        if lookup is None or not _needs_history(draft):
             _record_story(change, draft, outcome)
             return Sent(map(change.add, outcome))
         from tamq_hooks.delivery import links
 
         try:
-            earlier = {} if draft.first_use_of_key else links.sent_before(change, history, outcome)
+            earlier = {} if draft.first_use_of_key else links.sent_before(change, lookup, outcome)
             if not earlier:
                 _record_story(change, draft, outcome)
             named = _ids_named(draft)
-            return Sent(earlier.get(m.to) or links.add_linked(change, history, m, named) for m in outcome)
+            return Sent(earlier.get(m.to) or links.add_linked(change, lookup, m, named) for m in outcome)
         except TamqError as refusal:
             outcome = refusal
     _record_story(change, draft, [])

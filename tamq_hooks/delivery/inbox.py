@@ -17,7 +17,7 @@ def waiting_ids(history: History, repo: str) -> list[str]:
     """What an inbox shows, in the order of delivery. An answer that `tamq ask` is about to print is not in it."""
     asked = wake.topics(history.store.listeners)
     entries = {entry.id: entry for entry in history.store.spool(repo).open_entries() if entry.state is State.PENDING}
-    answers = dict(history.query("SELECT id, reply_to FROM messages WHERE recipient = ? AND state = 'pending'", [repo]))
+    answers = history.pending_for(repo)
     return [found for found in entries if found in answers and answers[found] not in asked]
 
 

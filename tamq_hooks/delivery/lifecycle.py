@@ -2,22 +2,21 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from tamq_hooks.errors import TamqError
 from tamq_hooks.protocol.envelope import wants_ack
-from tamq_hooks.protocol.message import OPEN_STATES, Message, Mode, Policy, State
-from tamq_hooks.store import repair
+from tamq_hooks.protocol.message import OPEN_STATES, Cause, Message, Mode, Policy, State
+from tamq_hooks.store import files, repair
 from tamq_hooks.store import settings as settings_file
 from tamq_hooks.store.error_log import logged
 from tamq_hooks.store.history import History
 from tamq_hooks.store.settings import Settings
 from tamq_hooks.store.store import Change, Store
 
-EXPIRED = "expired"
-CANCELLED = "cancelled"
+EXPIRED = Cause.EXPIRED
 UNKNOWN = "unknown whether it was submitted: its deliverer stopped midway; look at the pane before a retry"
-_PATIENCE = 30
+_CLAIM_TIMEOUT = 30
 
 
 def now_ms() -> int:
@@ -76,7 +75,7 @@ def fail(store: Store, messages: list[Message], reason: str, tell: bool = True) 
             if change.move(old, new := old._replace(state=State.FAILED, due=0, reason=reason), "delivery.failed"):
                 change.wake(new.to)
                 failed.append(new)
-                if tell:  # before the ledger has it, so that after a crash `repair` does the telling
+                if tell:  # This comes before the ledger's event, so that after a crash `repair` tells the sender.
                     store.endpoint(new.sender).tell_of_failure(new)
     return failed
 
@@ -86,13 +85,11 @@ def settle_overdue(history: History, settings: Settings) -> float | None:
     now = now_ms()
     # A deadline further off than any that is ever set means that the clock was turned back.
     beyond = now + int(settings.ack_timeout * 1000) + 1000
-    sql = "SELECT id FROM messages INDEXED BY by_due WHERE due > 0 AND (due <= ? OR due > ? AND state = 'awaiting_ack')"
-    overdue = [message for (found,) in history.query(sql, [now, beyond]) if (message := history.get(found))]
-    if overdue:
+    if overdue := history.overdue(now, beyond):
         with logged("acting on deadlines", OSError):  # The next look tries again.
             _settle(history.store, overdue, settings)
         history.catch_up()
-    ((due,),) = history.query("SELECT min(due) FROM messages WHERE due > 0")
+    due = history.next_due()
     # One that is still overdue is being delivered right now; look again soon.
     return None if due is None else (due - now + 1) / 1000 if due > now else 1.0
 
@@ -111,38 +108,39 @@ def _settle(store: Store, overdue: list[Message], settings: Settings) -> None:
 
 
 def acknowledge(history: History, message: Message) -> None:
-    with history.store.change() as change:
-        acknowledge_in(change, history, message)
+    repair.when_in_step(history, [], lambda change: acknowledge_in(change, history.get(message.id) or message))
     history.catch_up()
 
 
-def acknowledge_in(change: Change, history: History, message: Message, reply: str | None = None) -> None:
+def acknowledge_in(change: Change, message: Message, reply: str | None = None) -> None:
     """Whatever its state was, the recipient has it, so it is not delivered again."""
-    path, message = _on_disk(history, message)
+    path, message = _on_disk(change.store, message)
     if message.state is not State.ACKNOWLEDGED:
         done = message._replace(state=State.ACKNOWLEDGED, due=0, reason=None)
-        _move_from(change, history, path, done)
-        change.record_state(done, "message.acknowledged", reply=reply)
+        _move(change, path, message, done, "message.acknowledged", reply=reply)
 
 
 def retry(history: History, message: Message) -> None:
     """Deliver a failed message again, under the same id and with a fresh count of attempts."""
-    with history.store.change() as change:
-        path, message = _on_disk(history, message)
-        if not message.body:
-            raise TamqError(f"{message.id} was purged, so there is nothing to deliver; send it anew")
-        if message.state is not State.FAILED:
-            raise TamqError(f"{message.id} is {message.state.public}; only a failed message can be retried")
-        again = message._replace(state=State.PENDING, attempts=0, due=0, reason=None)
-        _move_from(change, history, path, again)
-        change.record_state(again, "message.retried")
+    repair.when_in_step(history, [], lambda change: _retry_in(change, history.get(message.id) or message))
+
+
+def _retry_in(change: Change, message: Message) -> None:
+    path, message = _on_disk(change.store, message)
+    if not message.body:
+        raise TamqError(f"{message.id} was purged, so there is nothing to deliver; send it anew")
+    if message.state is not State.FAILED:
+        raise TamqError(f"{message.id} is {message.state.public}; only a failed message can be retried")
+    again = message._replace(state=State.PENDING, attempts=0, due=0, reason=None)
+    _move(change, path, message, again, "message.retried")
 
 
 def cancel(history: History, message: Message) -> None:
-    with claim(history.store, message.to):  # so no `tamq inbox` is printing it
-        _, message = _on_disk(history, message)
+    with claim(history.store, message.to):  # The claim shows that no `tamq inbox` is printing it.
+        history.catch_up()
+        _, message = _on_disk(history.store, history.get(message.id) or message)
         is_untouched = message.state is State.PENDING and not message.attempts
-        if is_untouched and fail(history.store, [message], CANCELLED, tell=False):
+        if is_untouched and fail(history.store, [message], Cause.CANCELLED, tell=False):
             return
     if message.state in OPEN_STATES:
         raise TamqError(f"{message.id} may have arrived already; `tamq ack {message.id}` stops further deliveries")
@@ -152,17 +150,17 @@ def cancel(history: History, message: Message) -> None:
 @contextmanager
 def claim(store: Store, repo: str) -> Iterator[None]:
     """Keep a repo's watcher and every other reader from handing out its mail until the block ends."""
-    from filelock import FileLock, Timeout  # slow to import, and most commands do without it
-
     spool = store.spool(repo)
     spool.create()
-    try:
-        with FileLock(spool.claim_lock, timeout=_PATIENCE, mode=0o600, poll_interval=0.005):
-            yield
-    except Timeout:
-        raise TamqError(f"another reader has held {repo}'s inbox for {_PATIENCE} s; let it finish first") from None
-    finally:
-        store.endpoint(repo).wake()
+    with ExitStack() as stack:
+        stack.callback(store.endpoint(repo).wake)
+        try:
+            stack.enter_context(files.locked(spool.claim_lock, timeout=_CLAIM_TIMEOUT))
+        except BlockingIOError:
+            raise TamqError(
+                f"another reader has held {repo}'s inbox for {_CLAIM_TIMEOUT} s; let it finish first"
+            ) from None
+        yield
 
 
 def resume(store: Store, repos: list[str]) -> None:
@@ -173,21 +171,16 @@ def resume(store: Store, repos: list[str]) -> None:
         store.endpoint(repo).resume(seq)
 
 
-def _on_disk(history: History, message: Message) -> tuple[str | None, Message]:
+def _on_disk(store: Store, message: Message) -> tuple[str | None, Message]:
     """A message's file and its state by that file, which may be ahead of the ledger."""
-    if not (found := history.store.spool(message.to).find(message)):
-        history.catch_up()
-        return None, history.get(message.id) or message
+    if not (found := store.spool(message.to).find(message)):
+        return None, message
     path, entry = found
     return path, message._replace(state=entry.state, attempts=entry.attempts, due=entry.due)
 
 
-def _move_from(change: Change, history: History, path: str | None, message: Message) -> None:
-    spool = history.store.spool(message.to)
-    change.wake(message.to)
-    if path:
-        change.rename(path, spool.path(message))
-    elif message.body:  # a mail reader deleted it
-        repair.rewrite(change, spool, message)
+def _move(change: Change, path: str | None, old: Message, new: Message, event: str, reply: str | None = None) -> None:
+    change.wake(new.to)
+    change.move_file(path, old, new, event, reply=reply)
     with logged("withdrawing word of a failed message", OSError):
-        history.store.endpoint(message.sender).forget_failure(message)
+        change.store.endpoint(new.sender).forget_failure(new)

@@ -1,13 +1,8 @@
 """The counts in tmux's status line. They are set when something changes; nothing polls."""
 
-import json
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-
 from tamq_hooks.delivery import window_counts
-from tamq_hooks.delivery.lifecycle import CANCELLED
-from tamq_hooks.protocol.message import PURGED, Mode, State
-from tamq_hooks.store import files, repair
+from tamq_hooks.protocol.message import Mode, State
+from tamq_hooks.store import repair
 from tamq_hooks.store.error_log import logged
 from tamq_hooks.store.history import History
 from tamq_hooks.store.paths import folder_name
@@ -15,7 +10,6 @@ from tamq_hooks.store.store import Store
 from tamq_hooks.terminal.tmux import Command, Tmux, TmuxError
 
 Counts = dict[str, int]
-Servers = dict[str, str]  # each one's socket, and the tmux program that talks to it
 
 FOLLOWS = "@tamq_follows"  # on a server that has loaded the plugin: the state folder that it shows
 _KINDS = ("waiting", "held", "failed")
@@ -28,7 +22,7 @@ _SHOWN = "\n".join(
 def follow(store: Store, tmux: Tmux) -> None:
     """From now on this server shows the counts, even while it has no repo's window."""
     socket = tmux.ask(["set-option", "-g", FOLLOWS, store.root], ["display-message", "-p", "#{socket_path}"])
-    with _followers(store) as servers:
+    with store.followers() as servers:
         servers[socket.removesuffix("\n")] = tmux.argv()[0]
     publish_from_outside(store)
 
@@ -36,7 +30,8 @@ def follow(store: Store, tmux: Tmux) -> None:
 def publish(history: History, own: Tmux | None = None) -> None:
     """Update a watcher's own server, and each one that follows this store."""
     store = history.store
-    with _followers(store) as servers:
+    history.catch_up()  # A long wait for the index must not happen under the lock that every watcher takes.
+    with store.followers() as servers:
         history.catch_up()
         counts = _counts(history)
         if own:
@@ -50,23 +45,6 @@ def publish_from_outside(store: Store) -> None:
     """For a process that is not a watcher."""
     with repair.opened(store) as history:
         publish(history)
-
-
-@contextmanager
-def _followers(store: Store) -> Iterator[Servers]:
-    """Locked, so that older counts never replace newer ones. With no follower there is no file."""
-    path = f"{store.root}/run/plugin-socket"
-    files.make_folder(f"{store.root}/run")
-    with files.locked(f"{store.root}/run/status.lock"):
-        before: Servers = {}
-        with suppress(ValueError):
-            before = json.loads(files.read(path))
-        servers = dict(before)
-        yield servers
-        if not servers:
-            files.remove(path)
-        elif servers != before:
-            files.replace(path, json.dumps(servers).encode())
 
 
 def _update(tmux: Tmux, counts: dict[str, Counts], if_following: str = "") -> bool:
@@ -109,9 +87,7 @@ def _for_total(counts: dict[str, Counts], shown: str) -> list[Command]:
 
 
 def _counts(history: History) -> dict[str, Counts]:
-    # What the user stopped on purpose needs no attention.
-    sql = "SELECT recipient, count(*) FROM messages WHERE state = 'failed' AND reason IN (?, ?) GROUP BY +recipient"
-    stopped = dict(history.query(sql, [CANCELLED, PURGED]))
+    stopped = history.withdrawn_counts()  # What the user stopped on purpose needs no attention.
     found = {}
     for repo, counts in history.counts().items():
         endpoint, pending = history.store.endpoint(repo), counts.get(State.PENDING, 0)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from tamq_hooks.delivery import accept, lifecycle
 from tamq_hooks.errors import TamqError, TimedOut
-from tamq_hooks.protocol.message import Message, State
+from tamq_hooks.protocol.message import Cause, Message, State
 from tamq_hooks.store.error_log import logged
 from tamq_hooks.store.history import History
 from tamq_hooks.store.settings import Settings
@@ -81,7 +81,7 @@ def ask(
 def _answer(history: History, question: Message, looks: Iterator[object]) -> Message | None:
     for _ in looks:
         for reply in history.replies(question.id):
-            if reply.sender == question.to and reply.reason != lifecycle.CANCELLED:
+            if reply.sender == question.to and reply.reason != Cause.CANCELLED:
                 if not reply.body:
                     raise TamqError(f"the answer to {question.id} was purged; ask again with a new key")
                 return reply

@@ -13,7 +13,6 @@ from tamq_hooks.protocol.address import addressed, commanded
 from tamq_hooks.protocol.blocks import Block, InertCommand, Opened
 from tamq_hooks.protocol.envelope import visible
 from tamq_hooks.protocol.message import Message, Origin
-from tamq_hooks.store.blank import Blank
 from tamq_hooks.store.settings import Settings
 from tamq_hooks.store.store import Store
 
@@ -24,7 +23,6 @@ _RECEIPT_LENGTH = 60
 class Outgoing:
     def __init__(self, pane: WatchedPane, store: Store, settings: Callable[[], Settings]) -> None:
         self.pane, self.store, self.settings = pane, store, settings
-        self.blank = Blank(store.endpoint(pane.repo).blanks_folder)
         self.sent_something = False
         self._start_is_recorded = False
         self._unrecorded_start = False
@@ -96,7 +94,7 @@ class Outgoing:
 
     def _send(self, drafts: list[Draft]) -> None:
         memory = self.pane.memory
-        outcomes = accept(self.store, self.settings(), drafts, memory.budget, self.blank)
+        outcomes = accept(self.store, self.settings(), drafts, memory.budget)
         for draft, outcome in zip(drafts, outcomes, strict=True):
             if isinstance(outcome, TamqError):
                 if draft.origin is Origin.OPERATOR or memory.budget.allows_refusal("notice"):

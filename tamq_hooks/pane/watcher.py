@@ -175,7 +175,7 @@ class Watcher:
             self.preparing.when_quiet(0.01, at_most=2)  # not at once: the recipient is waiting for the disk
             self.tidying.when_quiet(0.1, at_most=2)
         if self.preparing.fires():
-            self.outgoing.blank.prepare()
+            self.store.prepare_to_send(self.pane.repo)
         if self.tidying.fires():
             self._tidy()
         if pane.memory.notices:

@@ -41,8 +41,26 @@ class State(StrEnum):
 
 
 OPEN_STATES = (State.PENDING, State.SENDING, State.AWAITING_ACK)
-PURGED = "purged"  # the reason why mail that was purged while it waited has failed
 PUBLIC_STATES = [state.value for state in State if state is not State.SENDING]
+
+# The store refuses any change of state that is not listed here.
+NEXT_STATES = {
+    # `tamq inbox` and `tamq ask` deliver without a claim, so they skip `sending`.
+    State.PENDING: {State.SENDING, State.INJECTED, State.AWAITING_ACK, State.ACKNOWLEDGED, State.FAILED},
+    State.SENDING: {State.PENDING, State.INJECTED, State.AWAITING_ACK, State.ACKNOWLEDGED, State.FAILED},
+    State.AWAITING_ACK: {State.PENDING, State.ACKNOWLEDGED, State.FAILED},
+    State.INJECTED: {State.ACKNOWLEDGED},
+    State.FAILED: {State.PENDING, State.ACKNOWLEDGED},
+    State.ACKNOWLEDGED: set(),
+}
+
+
+class Cause(StrEnum):
+    """The reasons for a failure that code acts on. They are part of the stored format; all others are free text."""
+
+    CANCELLED = "cancelled"
+    EXPIRED = "expired"
+    PURGED = "purged"
 
 
 class Message(NamedTuple):

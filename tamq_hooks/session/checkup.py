@@ -18,7 +18,7 @@ from tamq_hooks.store import error_log, files, registry, repair, settings_file
 from tamq_hooks.store.paths import bundled, gita_folder, state_folder
 from tamq_hooks.store.paths import settings_file as settings_path
 from tamq_hooks.store.settings import Settings
-from tamq_hooks.store.store import Store, explain
+from tamq_hooks.store.store import Store, explain, has_state
 from tamq_hooks.terminal import panes
 from tamq_hooks.terminal.tmux import Tmux
 
@@ -86,18 +86,14 @@ def _state() -> Findings:
     except OSError as error:
         fix = "make it a writable folder on a local disk, or set TAMQ_STATE_DIR to one"
         raise TamqError(f"cannot use {root} ({nearest}: {error.strerror}); {fix}") from None
-    if _has_state():
-        Store().require_room()
-    if not _has_state():
+    if not has_state():
         yield Verdict.OK, f"{root} will hold the messages"
-    elif os.stat(Store().root).st_mode & 0o077:
+        return
+    Store().require_room()
+    if os.stat(root).st_mode & 0o077:
         yield Verdict.NOTE, f"other users can look into {root}; run `chmod 700 {shlex.quote(root)}`"
     else:
         yield Verdict.OK, root
-
-
-def _has_state() -> bool:
-    return os.path.exists(f"{state_folder()}/format")
 
 
 def _repos() -> Findings:
@@ -135,7 +131,7 @@ def _plugin() -> Findings:
 
 def _windows() -> Findings:
     tmux = Tmux()
-    if not (panes.managed(tmux) or _has_state()):
+    if not (panes.managed(tmux) or has_state()):
         return
     with repair.opened(Store()) as history:
         statuses = overview.statuses(history, tmux)
@@ -148,7 +144,7 @@ def _windows() -> Findings:
             yield Verdict.NOTE, f"{status.repo} has {status.pending} waiting: {status.reason}"
         if status.warning:
             yield Verdict.NOTE, f"{status.repo}: {status.warning}"
-        if os.path.exists(log := f"{history.store.endpoint(status.repo).folder}/crash.log"):
+        if os.path.exists(log := history.store.endpoint(status.repo).crash_log):
             yield Verdict.NOTE, f"{status.repo}'s watcher has crashed before; report {log}, then delete it"
 
 

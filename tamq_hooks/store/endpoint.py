@@ -40,7 +40,8 @@ class Endpoint:
         self.folder = self.watcher_lock.rpartition("/")[0]
         self.fifo = f"{self.folder}/wake"
         self.notes_folder = f"{self.folder}/notes"
-        self.blanks_folder = f"{self.folder}/blanks"
+        self.spares_folder = f"{self.folder}/blanks"
+        self.crash_log = f"{self.folder}/crash.log"
 
     def wake(self, request: str = "") -> bool:
         return wake.poke(self.fifo, f"{request}\n".encode())

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -78,15 +79,21 @@ def version(path: str) -> tuple[int, int, int]:
 
 
 @contextmanager
-def locked(path: str, wait: bool = True) -> Iterator[int]:
-    """Hold the same lock as `filelock.FileLock(path)`; raises BlockingIOError if it is taken and `wait` is off.
+def locked(path: str, wait: bool = True, timeout: float | None = None) -> Iterator[int]:
+    """Hold the same lock as `filelock.FileLock(path)`; raises BlockingIOError if `wait` is off or `timeout` passes.
 
     For the paths that every message takes: filelock polls while it waits, and importing it takes
     longer than a whole send. The kernel frees the lock when its holder dies.
     """
     fd = create(path, os.O_RDWR)
     try:
-        fcntl.flock(fd, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        end = time.monotonic() + (timeout or 0)
+        while time.monotonic() < end:  # flock has no timeout of its own.
+            with suppress(BlockingIOError):
+                fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            time.sleep(0.005)
+        fcntl.flock(fd, fcntl.LOCK_EX | (0 if wait and timeout is None else fcntl.LOCK_NB))
         yield fd
     finally:
         os.close(fd)

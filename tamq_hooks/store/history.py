@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from tamq_hooks.errors import TamqError
-from tamq_hooks.protocol.message import Message, State, restore
+from tamq_hooks.protocol.message import Cause, Message, State, restore
 from tamq_hooks.store import ledger
 from tamq_hooks.store.error_log import logged
 from tamq_hooks.store.index import Index
@@ -24,7 +24,7 @@ SELECT id, recipient FROM members ORDER BY seq
 
 
 class History(Index):
-    met_damage = False  # whether a line that was whole when it was indexed has been found damaged
+    met_damage = False  # This is set when a line that was whole when it was indexed is found damaged.
 
     def where(self, condition: str, values: Sequence[object] = (), limit: int = _EVERYTHING) -> list[Message]:
         """The newest `limit` messages that meet a condition, oldest first."""
@@ -62,6 +62,38 @@ class History(Index):
     def newest(self, repo: str | None = None, state: str | None = None, limit: int = _EVERYTHING) -> list[Message]:
         """The newest messages from or to a repo, oldest first."""
         return self._messages(self._newest("messages", _COLUMNS, "seq", repo, {"state = ?": state}, limit))
+
+    def starting_with(self, prefix: str, states: Collection[State], limit: int) -> list[Message]:
+        """The newest messages whose id starts so, in any of these states, or in any at all if none is given."""
+        conditions, values = ["1"], list[str](states)
+        if states:  # Walking the index by state pays only if there is one state.
+            conditions.append("state = ?" if len(states) == 1 else f"+state IN ({', '.join('?' * len(states))})")
+        if len(prefix) > len("m-") and prefix.isascii():
+            conditions, values = [*conditions, "id >= ? AND id < ?"], [*values, prefix, prefix + "~"]
+        return self.where(" AND ".join(conditions), values, limit)
+
+    def with_key(self, message: Message) -> list[Message]:
+        """The messages that have this one's sender, recipient and key."""
+        return self.where("key = ? AND +sender = ? AND +recipient = ?", [message.key, message.sender, message.to])
+
+    def pending_for(self, repo: str) -> dict[str, str | None]:
+        """The id of each message that waits for a repo, and the id of the message that it answers."""
+        return dict(self.query("SELECT id, reply_to FROM messages WHERE recipient = ? AND state = 'pending'", [repo]))
+
+    def overdue(self, now: int, latest_ack: int) -> list[Message]:
+        """The messages whose deadline has passed, or that await an acknowledgement until after `latest_ack`."""
+        due = "due > 0 AND (due <= ? OR due > ? AND state = 'awaiting_ack')"
+        rows = self.query(f"SELECT id FROM messages INDEXED BY by_due WHERE {due}", [now, latest_ack])
+        return self.with_ids([message_id for (message_id,) in rows]) if rows else []
+
+    def next_due(self) -> int | None:
+        due: int | None = self.query("SELECT min(due) FROM messages WHERE due > 0")[0][0]
+        return due
+
+    def withdrawn_counts(self) -> dict[str, int]:
+        """For each recipient, how many messages failed because the user cancelled or purged them."""
+        sql = "SELECT recipient, count(*) FROM messages WHERE state = 'failed' AND reason IN (?, ?) GROUP BY +recipient"
+        return dict(self.query(sql, [Cause.CANCELLED, Cause.PURGED]))
 
     def position(self) -> int:
         """How far the history goes, for `changed_since`."""
@@ -115,14 +147,15 @@ class History(Index):
         limit: int = _EVERYTHING,
     ) -> list[ledger.Event]:
         """The newest matching events, oldest first."""
-        table = "events" if message_id is None else "events INDEXED BY event_by_message"  # always the narrowest
+        # SQLite does not know that the index by message is always the narrowest.
+        table = "events" if message_id is None else "events INDEXED BY event_by_message"
         rows = self._newest(table, "offset", "offset", repo, {"message_id = ?": message_id, "event = ?": event}, limit)
         return [event for event in self._events_at([offset for (offset,) in rows]) if event]
 
     def _newest(
         self, table: str, columns: str, order: str, repo: str | None, filters: dict[str, Any], limit: int
     ) -> list[Any]:
-        # One query for each end, since each can then walk its own index from the newest down.
+        # There is one query for each end, since each can then walk its own index from the newest down.
         rows = set()
         for end in ("",) if repo is None else ("sender = ?", "recipient = ?"):
             given = {condition: value for condition, value in {**filters, end: repo}.items() if value is not None}
@@ -157,3 +190,39 @@ class History(Index):
             if found := spool.search(message_id):
                 return spool.load(found[1], found[0])
         return None
+
+
+class Listing:
+    """Messages that meet a condition, newest first. Only the rows on screen are ever loaded."""
+
+    def __init__(
+        self,
+        history: History,
+        sender: str | None = None,
+        to: str | None = None,
+        state: State | None = None,
+        seqs: list[int] | None = None,
+    ) -> None:
+        self._history = history
+        conditions = {"sender = ?": sender, "recipient = ?": to, "state = ?": state}
+        conditions["seq IN (SELECT value FROM json_each(?))"] = None if seqs is None else json.dumps(seqs)
+        given = {condition: value for condition, value in conditions.items() if value is not None}
+        self._where, self._values = " AND ".join([*given, "1"]), list(given.values())
+        # Mail that comes later is left out, so that a row keeps its number while the listing is in use.
+        self._newest = history.query("SELECT coalesce(max(seq), 0) FROM messages")[0][0]
+        self.total = self._count("seq <= ?", self._newest)
+
+    def row_of(self, message: Message) -> int:
+        """Its row, or the row of the next older message if it is not listed."""
+        return self._count("seq > ? AND seq <= ?", message.seq, self._newest)
+
+    def rows(self, rows: range) -> list[Message]:
+        where = f"{self._where} AND seq <= ?"
+        sql = f"SELECT seq FROM messages WHERE {where} ORDER BY seq DESC LIMIT 1 OFFSET ?"
+        first = self._history.query(sql, [*self._values, self._newest, rows.start])
+        found = self._history.where(where, [*self._values, first[0][0]], len(rows)) if first else []
+        return found[::-1]
+
+    def _count(self, condition: str, *values: int) -> int:
+        sql = f"SELECT count(*) FROM messages WHERE {self._where} AND {condition}"
+        return int(self._history.query(sql, [*self._values, *values])[0][0])

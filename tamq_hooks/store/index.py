@@ -7,12 +7,12 @@ missing, damaged or does not match the ledger. Readers bring it up to date.
 import re
 import sqlite3
 from binascii import crc32
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from itertools import islice
 from typing import Any
 
-from tamq_hooks.protocol.message import PURGED
+from tamq_hooks.protocol.message import Cause
 from tamq_hooks.store import files, ledger
 from tamq_hooks.store.error_log import logged, record
 from tamq_hooks.store.store import Store
@@ -22,6 +22,7 @@ _SCHEMA = """
 CREATE TABLE progress(offset INTEGER, last_length INTEGER, last_crc INTEGER);
 INSERT INTO progress VALUES (0, 0, 0);
 -- The spools that have been checked whole against this index, each with new/ as it was when last in step.
+-- The version is NULL while the first check is under way.
 CREATE TABLE folders(repo TEXT PRIMARY KEY, version TEXT);
 CREATE TABLE damage(offset INTEGER PRIMARY KEY);
 CREATE TABLE counts(recipient TEXT, state TEXT, n INTEGER, PRIMARY KEY (recipient, state)) WITHOUT ROWID;
@@ -51,11 +52,17 @@ CREATE TRIGGER count_moved AFTER UPDATE OF state ON messages WHEN old.state != n
     VALUES (new.recipient, new.state, 1) ON CONFLICT (recipient, state) DO UPDATE SET n = n + 1; END;
 """
 IS_OPEN = "state IN ('pending', 'awaiting_ack')"
-_FAIL_PURGED = f"UPDATE messages SET state = 'failed', reason = '{PURGED}', due = 0 WHERE {IS_OPEN} AND purged"
+_FAIL_PURGED = f"UPDATE messages SET state = 'failed', reason = '{Cause.PURGED}', due = 0 WHERE {IS_OPEN} AND purged"
 _MEMORY = ":memory:"
 _DAMAGE = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CONSTRAINT)
 _BATCH = 5000  # events a transaction, except where an index in use is built anew
-_PATIENCE = 300  # seconds to wait for another process that is building the index
+_BUILD_TIMEOUT = 300  # seconds to wait for another process that is building the index
+_PROMPT_TIMEOUT = 0.5  # the same inside `promptly`
+_PROMPT_BYTES = 1 << 20  # the most of the ledger that is indexed inside `promptly`
+
+
+class IndexBusy(Exception):
+    """The index is far behind or is being built, and the caller cannot wait."""
 
 
 class Index:
@@ -63,6 +70,21 @@ class Index:
         self.store = store
         self._path = f"{store.root}/index-{_VERSION}.sqlite"
         self._db: sqlite3.Connection | None = None
+        self._timeout: float = _BUILD_TIMEOUT
+
+    @contextmanager
+    def promptly(self) -> Iterator[None]:
+        """In this block, whatever would take long raises IndexBusy. Use it wherever the ledger's lock is held."""
+        self._set_timeout(_PROMPT_TIMEOUT)
+        try:
+            yield
+        finally:
+            self._set_timeout(_BUILD_TIMEOUT)
+
+    def _set_timeout(self, seconds: float) -> None:
+        self._timeout = seconds
+        if self._db:
+            self._db.execute(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
 
     def close(self) -> None:
         if self._db:
@@ -91,12 +113,15 @@ class Index:
         self.query("UPDATE progress SET last_crc = -1")
 
     def _start_over(self, error: Exception, may_remove: bool = True) -> None:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code == sqlite3.SQLITE_BUSY and self._timeout == _PROMPT_TIMEOUT:
+            raise IndexBusy from error
         record("using the index", error)
         self.close()
         with logged("removing a damaged index", OSError):
-            if may_remove and self._path != _MEMORY and getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE:
+            if may_remove and self._path != _MEMORY and code in _DAMAGE:
                 return files.remove(self._path)
-        self._path = _MEMORY  # a full or read-only disk: slower, but the answers are the same
+        self._path = _MEMORY  # The disk is full or read-only. Memory is slower, but gives the same answers.
         return None
 
     def _connect(self) -> sqlite3.Connection:
@@ -109,7 +134,7 @@ class Index:
                         files.remove(f"{self.store.root}/{name}")
                 files.write(self._path, b"")
             db = self._db = sqlite3.connect(
-                self._path, timeout=_PATIENCE, isolation_level=None, check_same_thread=False
+                self._path, timeout=self._timeout, isolation_level=None, check_same_thread=False
             )
             db.execute("PRAGMA synchronous = NORMAL")
             if not db.execute("PRAGMA user_version").fetchone()[0]:
@@ -120,21 +145,27 @@ class Index:
         db = self._db or self._connect()
         offset = self._offset(db)
         while offset != files.version(self.store.ledger)[1]:
+            self._refuse_long_work(offset)
             with db:
                 db.execute("BEGIN IMMEDIATE")
-                offset = self._offset(db)
+                self._refuse_long_work(offset := self._offset(db))
                 if offset is None:
                     for table in ("folders", "damage", "counts", "messages", "events"):
                         db.execute(f"DELETE FROM {table}")
                     db.execute("UPDATE progress SET offset = 0, last_length = 0, last_crc = 0")
                     offset = 0
-                    # All in one transaction: another process that has caught up must never find half an index.
+                    # This is one transaction, since a process that has caught up must never find half an index.
                     while self._take_in(db, offset) == _BATCH:
                         ((offset,),) = db.execute("SELECT offset FROM progress")
                     break
                 if self._take_in(db, offset) < _BATCH:
                     break
+                offset = self._offset(db)
         return db
+
+    def _refuse_long_work(self, offset: int | None) -> None:
+        if self._timeout == _PROMPT_TIMEOUT and files.version(self.store.ledger)[1] - (offset or 0) > _PROMPT_BYTES:
+            raise IndexBusy
 
     def _offset(self, db: sqlite3.Connection) -> int | None:
         """How much of the ledger is indexed, or None if it is no longer the ledger that was."""
@@ -149,8 +180,8 @@ class Index:
                 _apply(db, event, offset)
             else:
                 db.execute("INSERT INTO damage VALUES (?)", (offset,))
-                db.execute("DELETE FROM folders")  # some spool has what this damaged line had
-                db.execute(_FAIL_PURGED)  # unless it told of a purge, which leaves no file
+                db.execute("DELETE FROM folders")  # Some spool has what this damaged line had.
+                db.execute(_FAIL_PURGED)  # A purge leaves no file, so its lost record is made good here.
             offset += len(line)
             count += 1
         if count:
@@ -170,7 +201,7 @@ def _apply(db: sqlite3.Connection, event: ledger.Event, offset: int) -> None:
         db.execute("INSERT OR IGNORE INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
     elif "state" in event:
         sql = "UPDATE messages SET state = ?, attempts = ?, due = ?, reason = ? WHERE id = ?"
-        if not db.execute(sql, (*state, message_id)).rowcount:  # its sender died before it reached the ledger
+        if not db.execute(sql, (*state, message_id)).rowcount:  # Its sender died before recording it.
             db.execute("DELETE FROM folders WHERE repo = ?", (event["to"],))
     if "confirmed" in event:
         db.execute("UPDATE messages SET confirmed = ? WHERE id = ?", (bool(event["confirmed"]), message_id))

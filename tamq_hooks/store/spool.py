@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 from tamq_hooks.protocol.message import OPEN_STATES, Message, State
 from tamq_hooks.store import files, mail
-from tamq_hooks.store.blank import Blank
+from tamq_hooks.store.error_log import logged
 from tamq_hooks.store.paths import folder_name
 
+_SECOND_NS = 10**9
 _STATES = {state.value: state for state in State}
 
 
@@ -25,6 +26,15 @@ class Entry(NamedTuple):
     attempts: int
     due: int
     urgent: bool
+
+
+def name_stem(seq: int, message_id: str, state: str, attempts: int, due: int) -> str:
+    """A file's name, but for its last part, which is `u` for urgent mail and `n` for the rest."""
+    return f"{seq}.{message_id}.{state}.{attempts}.{due}"
+
+
+def id_in_name(name: str) -> str:
+    return name.partition(".")[2].partition(".")[0]
 
 
 def parse_name(name: str) -> Entry | None:
@@ -45,7 +55,7 @@ class Spool:
         name = folder_name(repo)
         self.folder = f"{root}/spool/{name}"
         self.tmp, self.new, self.cur = f"{self.folder}/tmp", f"{self.folder}/new", f"{self.folder}/cur"
-        self.claim_lock = f"{self.folder}/claim.lock"  # held by whoever is handing out this repo's mail
+        self.claim_lock = f"{self.folder}/claim.lock"  # Whoever hands out this repo's mail holds this.
         self.aside = f"{root}/damaged/{name}"
 
     def create(self) -> None:
@@ -53,7 +63,7 @@ class Spool:
             files.make_folder(folder)
 
     def path(self, item: Entry | Message) -> str:
-        name = f"{item.seq}.{item.id}.{item.state}.{item.attempts}.{item.due}.{'u' if item.urgent else 'n'}"
+        name = name_stem(item.seq, item.id, item.state, item.attempts, item.due) + (".u" if item.urgent else ".n")
         if item.state in OPEN_STATES:
             return f"{self.new}/{name}"
         return f"{self.cur}/{name}:2,{'F' if item.state is State.FAILED else 'S'}"
@@ -62,12 +72,40 @@ class Spool:
         return f"{self.tmp}/{message.id}"
 
     def write_draft(self, message: Message) -> None:
+        self.create()
         files.write(self.draft_path(message), mail.encode(message))
 
-    def draft_in(self, blank: Blank, message: Message) -> bool:
-        """Make a synced draft out of a blank, if that can be done."""
-        exists = all(map(os.path.isdir, (self.cur, self.new, self.tmp)))
-        return exists and blank.become(self.draft_path(message), mail.encode(message))
+    def sync_draft(self, message: Message) -> None:
+        files.sync(self.draft_path(message))
+
+    def remove_draft(self, message: Message) -> None:
+        with logged("removing a draft", OSError):
+            files.remove(self.draft_path(message))
+
+    def exists(self) -> bool:
+        return all(map(os.path.isdir, (self.cur, self.new, self.tmp)))
+
+    def is_cur_recorded(self) -> bool:
+        """Whether the ledger knows of every file in cur/. This costs one stat, however large the folder is.
+
+        `mark_cur_recorded` rounds the folder's mtime down to a whole second, and any later change to the folder
+        undoes that. Comparing with a saved mtime would miss a change within the same tick of the kernel's clock.
+        """
+        modified = files.version(self.cur)[0]
+        return modified > 0 and modified % _SECOND_NS == 0
+
+    def mark_cur_recorded(self) -> None:
+        with logged("marking a spool as recorded", OSError):
+            status = os.stat(self.cur)
+            os.utime(self.cur, ns=(status.st_atime_ns, status.st_mtime_ns // _SECOND_NS * _SECOND_NS))
+
+    def open_stems(self) -> list[str]:
+        """The `name_stem` of each file in new/, with its state as the ledger gives it."""
+        claimed, pending = f".{State.SENDING}.", f".{State.PENDING}."
+        return [name[:-2].replace(claimed, pending) for name in files.names(self.new)]
+
+    def paths(self) -> set[str]:
+        return {f"{folder}/{name}" for folder in (self.new, self.cur) for name in files.names(folder)}
 
     def listing(self, part: str) -> Iterator[tuple[str, Entry | None]]:
         """Each path in new/ or cur/, with what its name says if it is one of TAMQ's."""
@@ -111,7 +149,7 @@ class Spool:
         return message._replace(state=entry.state, attempts=entry.attempts)
 
     def holds_new(self, message_id: str) -> bool:
-        return any(message_id in name for name in files.names(self.new))
+        return message_id in map(id_in_name, files.names(self.new))
 
     def set_aside(self, path: str) -> str:
         files.make_folder(self.aside)

@@ -1,19 +1,21 @@
 """The state folder, and the one way to change the messages in it."""
 
 import errno
+import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache
 from typing import Any
 
 from tamq_hooks.errors import TamqError
-from tamq_hooks.protocol.message import Message, timestamp
-from tamq_hooks.store import files, ledger, seal, wake
+from tamq_hooks.protocol.message import NEXT_STATES, Message, timestamp
+from tamq_hooks.store import files, ledger, mail, wake
 from tamq_hooks.store.endpoint import Endpoint
 from tamq_hooks.store.error_log import logged, record
 from tamq_hooks.store.paths import folder_name, slug_of, state_folder
+from tamq_hooks.store.spare import SpareFile
 from tamq_hooks.store.spool import Spool
 
 FORMAT = 1
@@ -29,7 +31,9 @@ class Store:
         self.root = root or state_folder()
         self.ledger = f"{self.root}/ledger.jsonl"
         self.listeners = f"{self.root}/run/listeners"
-        self.changed_unheard = False  # whether this process changed something while no watcher ran
+        self.changed_unheard = False  # This is set if this process changes something while no watcher runs.
+        self._followers = f"{self.root}/run/plugin-socket"
+        self._spare: SpareFile | None = None
         self._spools: dict[str, Spool] = {}
         self._endpoints: dict[str, Endpoint] = {}
         self._check_format()
@@ -59,6 +63,48 @@ class Store:
     def listen(self, topic: str = "any") -> wake.Listener:
         return wake.Listener(self.listeners, topic)
 
+    def has_followers(self) -> bool:
+        return os.path.exists(self._followers)
+
+    @contextmanager
+    def followers(self) -> Iterator[dict[str, str]]:
+        """The tmux servers that show this store's counts: each one's socket, and the program that talks to it.
+
+        Changes to the dict are saved. The block holds a lock, so that older counts never replace newer ones.
+        """
+        files.make_folder(f"{self.root}/run")
+        with files.locked(f"{self.root}/run/status.lock"):
+            before: dict[str, str] = {}
+            with logged("reading the list of tmux servers", ValueError):
+                before = json.loads(files.read(self._followers) or "{}")
+            servers = dict(before)
+            yield servers
+            if not servers:
+                files.remove(self._followers)
+            elif servers != before:
+                files.replace(self._followers, json.dumps(servers).encode())
+
+    def prepare_to_send(self, repo: str) -> None:
+        """Do part of the next `write_drafts` ahead of time. A repo's watcher calls this while it is idle."""
+        self._spare = self._spare or SpareFile(self.endpoint(repo).spares_folder)
+        self._spare.prepare()
+
+    def write_drafts(self, messages: Sequence[Message]) -> dict[str, OSError]:
+        """Write and sync each message in tmp/, ready for `Change.add`. Returns the errors, by message id."""
+        if self._spare and len(messages) == 1:
+            spool = self.spool(messages[0].to)
+            if spool.exists() and self._spare.become(spool.draft_path(messages[0]), mail.encode(messages[0])):
+                return {}
+        errors: dict[str, OSError] = {}
+        # Syncing only after all are written lets the file system commit them together.
+        for step in (Spool.write_draft, Spool.sync_draft):
+            for message in messages:
+                try:
+                    step(self.spool(message.to), message)
+                except OSError as error:
+                    errors.setdefault(message.id, error)
+        return errors
+
     @contextmanager
     def change(self, sync_ledger: bool = True, tell_listeners: bool = True) -> Iterator["Change"]:
         """Change messages and record events, one process at a time. All is durable when this returns.
@@ -71,7 +117,7 @@ class Store:
             try:
                 yield change
                 change.append_events()
-                change.renew_seals()
+                change.mark_recorded()
             except BaseException:
                 change.take_back()
                 raise
@@ -111,7 +157,7 @@ class Store:
         found = files.read(path).strip().decode(errors="replace")
         if not found:
             files.make_folder(self.root)
-            if not files.names(self.root):  # a folder with other things in it is not TAMQ's to close off
+            if not files.names(self.root):  # A folder that holds other things keeps its permissions.
                 os.chmod(self.root, os.stat(self.root).st_mode & 0o700)
             os.close(files.create(self.ledger, os.O_RDONLY))
             files.replace(path, b"%d\n" % FORMAT, durable=True)
@@ -124,26 +170,25 @@ class Store:
 
 class Change:
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self.store = store
         self.ledger_fd = files.create(store.ledger, os.O_RDWR | os.O_APPEND)
         self._size, self._seq = ledger.mend_tail(self.ledger_fd)
-        if not self._seq:  # the ledger is lost, and the clock may have been turned back as well
+        if not self._seq:  # The ledger is lost, and the clock may have been turned back as well.
             waiting = (entry for repo in store.repos_with_mail() for entry in store.spool(repo).open_entries())
             self._seq = max((entry.seq for entry in waiting), default=0)
         self._adds = False
         self._renames: list[tuple[str, str]] = []
-        self._sealed: dict[str, bool] = {}  # each cur/ folder touched, and whether its seal held before
+        self._was_recorded: dict[Spool, bool] = {}  # This has each spool whose cur/ is touched.
         self.append_error: OSError | None = None  # This is set once the ledger could not take an event.
         self.lines: list[bytes] = []
         self.appended = 0
-        self.folders: set[str] = set()  # to sync
+        self.folders: set[str] = set()  # These are synced once the lock is released.
         self._woken: set[str] = set()
         self._has_stand_in = False
-        self.mended: set[str] = set()  # repos whose spool is known to be in step with the ledger
 
     def wake(self, repo: str) -> None:
         """Have a repo's watcher look. It waits for the lock, so it sees all of this change, even one cut short."""
-        store = self._store
+        store = self.store
         if repo not in self._woken:
             self._woken.add(repo)
             # Any watcher will keep the status line and the deadlines of a repo that has none.
@@ -176,50 +221,67 @@ class Change:
     def add(self, message: Message) -> Message:
         """Commit a message whose draft is written and synced."""
         message = message._replace(seq=self.next_seq())
-        spool = self._store.spool(message.to)
+        spool = self.store.spool(message.to)
         self._adds = True
         self.wake(message.to)
-        self.rename(spool.draft_path(message), spool.path(message))
+        self.rename(spool, spool.draft_path(message), spool.path(message))
         self.record_accepted(message)
         return message
 
     def move(self, old: Message, new: Message, event: str, **fields: Any) -> bool:
         """Change a message's state. False, and no change, if someone else changed it first."""
-        spool = self._store.spool(old.to)
+        spool = self.store.spool(old.to)
+        # A mail reader may have moved the file, which changes nothing but the flags after the colon.
+        moved = None if spool.is_cur_recorded() or self._was_recorded.get(spool) else spool.find(old)
+        is_same = moved and (moved[1].state, moved[1].attempts, moved[1].due) == (old.state, old.attempts, old.due)
         try:
-            # A mail reader may have moved it, which changes nothing but the flags after the colon.
-            moved = None if seal.is_intact(spool.cur) or self._sealed.get(spool.cur) else spool.find(old)
-            is_same = moved and (moved[1].state, moved[1].attempts, moved[1].due) == (old.state, old.attempts, old.due)
-            self.rename(moved[0] if moved and is_same else spool.path(old), spool.path(new))
+            self.move_file(moved[0] if moved and is_same else spool.path(old), old, new, event, **fields)
         except FileNotFoundError:
             return False
-        self.record_state(new, event, **fields)
         return True
 
-    def rename(self, source: str, target: str) -> None:
-        self._note_seals(source, target)
+    def move_file(self, path: str | None, old: Message, new: Message, event: str, **fields: Any) -> None:
+        """Change the state of a message whose file is at `path`, or has been purged or deleted."""
+        if new.state not in NEXT_STATES[old.state]:
+            raise ValueError(f"{old.id} cannot go from {old.state} to {new.state}")
+        spool = self.store.spool(old.to)
+        if path:
+            self.rename(spool, path, spool.path(new))
+        elif new.body:
+            self.rewrite(new)
+        self.record_state(new, event, **fields)
+
+    def rewrite(self, message: Message) -> None:
+        """Make a message's file again from the ledger's copy."""
+        spool = self.store.spool(message.to)
+        spool.write_draft(message)
+        spool.sync_draft(message)
+        self.wake(message.to)
+        self.rename(spool, spool.draft_path(message), spool.path(message))
+
+    def rename(self, spool: Spool, source: str, target: str) -> None:
+        self._before_touching(spool, source, target)
         os.rename(source, target)
         self._renames.append((source, target))
         self.folders.add(os.path.dirname(target))
 
-    def remove(self, path: str) -> None:
-        self._note_seals(path)
+    def remove(self, spool: Spool, path: str) -> None:
+        self._before_touching(spool, path)
         files.remove(path)
         self.folders.add(os.path.dirname(path))
 
-    def vouch_for(self, cur: str) -> None:
-        """Say that this change's events bring the ledger level with all that the folder holds."""
-        self._sealed[cur] = True
+    def vouch_for(self, spool: Spool) -> None:
+        """Say that, with this change's events, the ledger knows of all that the spool's cur/ holds."""
+        self._was_recorded[spool] = True
 
-    def renew_seals(self) -> None:
-        for folder, held in self._sealed.items():
-            if held and not self.append_error:
-                seal.renew(folder)
+    def mark_recorded(self) -> None:
+        for spool, was_recorded in self._was_recorded.items():
+            if was_recorded and not self.append_error:
+                spool.mark_cur_recorded()
 
-    def _note_seals(self, *paths: str) -> None:
-        for folder in map(os.path.dirname, paths):
-            if folder.endswith("/cur") and folder not in self._sealed:
-                self._sealed[folder] = seal.is_intact(folder)
+    def _before_touching(self, spool: Spool, *paths: str) -> None:
+        if spool not in self._was_recorded and spool.cur in map(os.path.dirname, paths):
+            self._was_recorded[spool] = spool.is_cur_recorded()
 
     def append_events(self) -> None:
         data = b"".join(self.lines)
@@ -244,6 +306,11 @@ class Change:
             for source, target in reversed(self._renames):
                 with logged("taking back a change", OSError):
                     os.rename(target, source)
+
+
+def has_state() -> bool:
+    """Whether the state folder has been made. Asking this does not make it."""
+    return os.path.exists(f"{state_folder()}/format")
 
 
 def explain(error: OSError, root: str) -> TamqError:
@@ -271,7 +338,7 @@ def _slugs_in(folder: str) -> list[str]:
 @cache
 def _slug_named(name: str) -> str | None:
     """None for a folder that TAMQ did not make."""
-    if name.isascii() and name.islower() and name.replace("-", "").isalnum():  # as most are
+    if name.isascii() and name.islower() and name.replace("-", "").isalnum():  # Most names need no decoding.
         return name
     with suppress(ValueError):
         return slug if folder_name(slug := slug_of(name)) == name else None

@@ -11,12 +11,13 @@ from textual.widgets import Static
 
 from tamq_hooks.delivery import lifecycle
 from tamq_hooks.protocol.message import Message, State
+from tamq_hooks.store.history import Listing
 from tamq_hooks.ui import drawing
 from tamq_hooks.ui.composer import Composer, Drafts
 from tamq_hooks.ui.dialogs import Finder
 from tamq_hooks.ui.drawing import plain
 from tamq_hooks.ui.listed import ListPage
-from tamq_hooks.ui.mailroom import FILTERS, MOST_MATCHES, SENT, Listing, Mailroom, Search
+from tamq_hooks.ui.mailroom import FILTERS, MOST_MATCHES, SENT, Mailroom, Search
 from tamq_hooks.ui.page import key
 from tamq_hooks.ui.rows import Rows
 from tamq_hooks.ui.thread import Thread
@@ -93,7 +94,7 @@ class Inbox(ListPage):
         if self._listing is None:
             return
         in_view = self.rows.in_view(self._listing.total)
-        messages = self._listing.rows(in_view)
+        messages = self.mail.rows(self._listing, in_view)
         both_ends = self.repo is None or self._which not in tuple(FILTERS)
         self.rows.show(drawing.message_rows(messages, self.mail.repos, both_ends), self._if_empty())
         self.put("repos", self._repo_tabs())

@@ -4,13 +4,13 @@ import os
 from contextlib import closing
 from typing import NamedTuple
 
-from tamq_hooks.delivery import accept, control, identity, lifecycle, links, overview
+from tamq_hooks.delivery import accept, control, identity, lifecycle, overview
 from tamq_hooks.delivery.overview import RepoStatus
 from tamq_hooks.errors import TamqError
 from tamq_hooks.protocol.message import Message, Origin, State
 from tamq_hooks.store import repair
 from tamq_hooks.store import settings as settings_file
-from tamq_hooks.store.history import History
+from tamq_hooks.store.history import History, Listing
 from tamq_hooks.store.ledger import Event
 from tamq_hooks.terminal.tmux import Tmux
 
@@ -18,33 +18,6 @@ MOST_MATCHES = 1000
 MOST_EVENTS = 40
 FILTERS = {"received": None, "waiting": State.PENDING, "unacked": State.AWAITING_ACK, "failed": State.FAILED}
 SENT = "sent"
-
-
-class Listing:
-    """Messages that meet a condition, newest first. Only the rows on screen are ever loaded."""
-
-    def __init__(self, history: History, stuck: set[str], conditions: dict[str, object]) -> None:
-        self._history, self._stuck = history, stuck
-        given = {condition: value for condition, value in conditions.items() if value is not None}
-        self._where, self._values = " AND ".join([*given, "1"]), list(given.values())
-        # Mail that comes later is left out, so that a row keeps its number while the listing is in use.
-        self._newest = history.query("SELECT coalesce(max(seq), 0) FROM messages")[0][0]
-        self.total = self._count("seq <= ?", self._newest)
-
-    def row_of(self, message: Message) -> int:
-        """Its row, or the row of the next older message if it is not listed."""
-        return self._count("seq > ? AND seq <= ?", message.seq, self._newest)
-
-    def rows(self, rows: range) -> list[Message]:
-        where = f"{self._where} AND seq <= ?"
-        sql = f"SELECT seq FROM messages WHERE {where} ORDER BY seq DESC LIMIT 1 OFFSET ?"
-        first = self._history.query(sql, [*self._values, self._newest, rows.start])
-        found = self._history.where(where, [*self._values, first[0][0]], len(rows)) if first else []
-        return overview.with_reasons(self._history.store, found[::-1], self._stuck)
-
-    def _count(self, condition: str, *values: int) -> int:
-        sql = f"SELECT count(*) FROM messages WHERE {self._where} AND {condition}"
-        return int(self._history.query(sql, [*self._values, *values])[0][0])
 
 
 class Search(NamedTuple):
@@ -83,9 +56,13 @@ class Mailroom:
 
     def listing(self, repo: str | None, which: str | Search) -> Listing:
         if isinstance(which, Search):
-            return Listing(self.history, self._stuck, {"seq IN (SELECT value FROM json_each(?))": str(which.found)})
-        end = "sender = ?" if which == SENT else "recipient = ?"
-        return Listing(self.history, self._stuck, {end: repo, "state = ?": FILTERS.get(which)})
+            return Listing(self.history, seqs=which.found)
+        if which == SENT:
+            return Listing(self.history, sender=repo)
+        return Listing(self.history, to=repo, state=FILTERS[which])
+
+    def rows(self, listing: Listing, rows: range) -> list[Message]:
+        return overview.with_reasons(self.store, listing.rows(rows), self._stuck)
 
     def timeline(self, message: Message) -> list[Event]:
         return list(self.history.events(message_id=message.id, limit=MOST_EVENTS))
@@ -99,7 +76,7 @@ class Mailroom:
         return self._send(accept.Draft(identity.registered(sender), accept.text_after_to(text), Origin.OPERATOR))
 
     def reply(self, original: Message, body: str) -> accept.Sent:
-        text = links.reply_text(original, body)
+        text = accept.reply_text(original, body)
         return self._send(accept.Draft(original.to, text, Origin.OPERATOR, reply_to=original.id))
 
     def change(self, repo: str, setting: str, value: str) -> None:

@@ -7,9 +7,9 @@ from itertools import count
 
 import pytest
 
-from tamq_hooks.delivery import accept, lifecycle, purge
+from tamq_hooks.delivery import accept, lifecycle
 from tamq_hooks.protocol.message import Origin
-from tamq_hooks.store import repair, settings
+from tamq_hooks.store import purge, repair, settings
 from tamq_hooks.store.store import Store
 from tests.support import post
 from tests.support.crashes import crashes

@@ -1,14 +1,12 @@
 """A purge goes straight to its lines and files. These are the ways in which they can be other than it expects."""
 
 import json
-import shutil
 from contextlib import closing
 from unittest.mock import Mock, call
 
 import pytest
 
-from tamq_hooks.delivery import purge
-from tamq_hooks.store import files, index, ledger
+from tamq_hooks.store import files, index, ledger, purge
 from tamq_hooks.store.history import History
 from tamq_hooks.store.store import Store
 from tests.support import post
@@ -130,13 +128,6 @@ def test_a_line_that_was_damaged_since_it_was_indexed_keeps_its_record_and_its_k
     assert post.states() == [("", "injected")]
     assert post.send(BODY, key="k") == message_id
     assert post.files_holding(inside, "needle") == []
-
-
-def test_a_copy_of_the_ledger_that_a_killed_purge_left(inside):
-    message_id = delivered()
-    shutil.copy(inside.state / "ledger.jsonl", inside.state / "ledger.jsonl.purge")
-    post.apply(purge.purge_one, message_id)
-    assert_purged(inside)
 
 
 def test_urgent_mail_is_found_without_a_listing_of_all_settled_mail(inside, monkeypatch):

@@ -44,7 +44,7 @@ def fill(root, count, repos=("a", "b"), state=State.INJECTED, body="Please revie
                     change.record_state(message._replace(state=State.SENDING), "delivery.attempted", mode="output")
                     change.record_state(message, "delivery.completed", mode="output")
                 files.write(spool.path(message), mail.encode(message))
-                change.vouch_for(spool.cur)
+                change.vouch_for(spool)
                 change.wake(message.to)
                 ids.append(message.id)
     with repair.opened(store):

@@ -5,10 +5,9 @@ import shutil
 
 import pytest
 
-from tamq_hooks.delivery import accept, purge
+from tamq_hooks.delivery import accept
 from tamq_hooks.protocol.message import Origin
-from tamq_hooks.store import settings
-from tamq_hooks.store.blank import Blank
+from tamq_hooks.store import purge, settings
 from tamq_hooks.store.store import Store
 from tests.lifecycle import live
 from tests.store.test_crashes import at_each_step
@@ -19,28 +18,27 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
 def prepared():
     post.send("first")
-    blank = Blank(Store().endpoint("a").blanks_folder)
-    blank.prepare()
-    return blank
-
-
-def send(blank, text, **options):
     store = Store()
+    store.prepare_to_send("a")
+    return store
+
+
+def send(store, text, **options):
     draft = accept.Draft("a", f"b: {text}", Origin.WORKER, **options)
-    ((message,),) = accept.accept(store, settings.load(store.root), [draft], blank=blank)
+    ((message,),) = accept.accept(store, settings.load(store.root), [draft])
     return message.id
 
 
-def blanks(world):
+def spares(world):
     return list(world.state.glob("run/repos/a/blanks/*"))
 
 
 def test_it_is_synced_with_the_message_in_it_before_it_is_renamed(inside, monkeypatch):
-    blank, steps = prepared(), []
-    inode, fsync, rename = blanks(inside)[0].stat().st_ino, os.fsync, os.rename
+    store, steps = prepared(), []
+    inode, fsync, rename = spares(inside)[0].stat().st_ino, os.fsync, os.rename
     monkeypatch.setattr(os, "fsync", lambda fd: (steps.append(os.fstat(fd)), fsync(fd)))
     monkeypatch.setattr(os, "rename", lambda *paths: (steps.append(None), rename(*paths)))
-    path = post.spool_file(inside, send(blank, "hi"))
+    path = post.spool_file(inside, send(store, "hi"))
     assert (steps[0].st_ino, steps[0].st_size) == (inode, path.stat().st_size)
     assert path.stat().st_ino == inode
     synced = [step and step.st_ino for step in steps[1:]]
@@ -49,15 +47,15 @@ def test_it_is_synced_with_the_message_in_it_before_it_is_renamed(inside, monkey
 
 @pytest.mark.parametrize("lost", ["run", "spool/b/tmp", "spool/b"])
 def test_a_send_does_without_it(inside, lost):
-    blank = prepared()
+    store = prepared()
     shutil.rmtree(inside.state / lost)
-    send(blank, "second")
-    send(blank, "third")
+    send(store, "second")
+    send(store, "third")
     assert post.read() == ["first", "second", "third"]
 
 
 def test_a_kill_leaves_nothing_that_a_purge_misses(inside):
-    for _ in at_each_step(inside, prepared, lambda blank: send(blank, "needle", key="k")):
+    for _ in at_each_step(inside, prepared, lambda store: send(store, "needle", key="k")):
         post.apply(purge.purge_one, post.send("needle", key="k"))
         assert post.files_holding(inside, "needle") == []
         assert [message.body for message in post.messages()] == ["first", ""]
@@ -65,9 +63,9 @@ def test_a_kill_leaves_nothing_that_a_purge_misses(inside):
 
 def test_a_watcher_keeps_one_ready_once_it_has_sent(inside):
     live.start_readers(inside, "a", mode="output")
-    assert blanks(inside) == []
+    assert spares(inside) == []
     live.say(inside, "a", "To:b: first\n\n")
-    (path,) = inside.until(lambda: blanks(inside))
+    (path,) = inside.until(lambda: spares(inside))
     inode = path.stat().st_ino
     live.say(inside, "a", "To:b: second\n\n")
     assert post.spool_file(inside, inside.wait_messages(2)[1]["id"]).stat().st_ino == inode

@@ -1,6 +1,6 @@
 """Takes the bodies of purged messages out of the spool and the ledger.
 
-A mark stands from before a purge is recorded until its bodies are gone, so that whoever looks next
+The file `purging` stands from before a purge is recorded until its bodies are gone, so that whoever looks next
 finishes a purge that a crash cut short.
 """
 
@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from tamq_hooks.protocol.message import OPEN_STATES, State
-from tamq_hooks.store import blank, files, ledger, mail
+from tamq_hooks.store import files, ledger, mail, spare
 from tamq_hooks.store.history import History
 from tamq_hooks.store.spool import Entry, Spool
 from tamq_hooks.store.store import Change, Store
@@ -21,13 +21,13 @@ def begin(history: History) -> int:
     """Returns the position in the history from which there are purges to finish."""
     store = history.store
     since = 0 if is_unfinished(store) else history.position()
-    files.write(_mark(store), b"")
+    files.write(_marker(store), b"")
     files.sync(store.root)
     return since
 
 
 def is_unfinished(store: Store) -> bool:
-    return files.version(_mark(store)) != (0, 0, 0)
+    return files.version(_marker(store)) != (0, 0, 0)
 
 
 def finish(change: Change, history: History, since: int = 0) -> None:
@@ -35,20 +35,19 @@ def finish(change: Change, history: History, since: int = 0) -> None:
     if not is_unfinished(store):
         return
     history.catch_up()
-    files.sync(store.ledger)  # or a power cut could leave the record of a waiting message, and no file
+    files.sync(store.ledger)  # Otherwise a power cut could leave a waiting message with no file.
     purged = {message_id for (message_id,) in history.query(_PURGED, [since])}
-    for path in _files_of_purged(history, purged, since):
-        change.remove(path)
+    for spool, path in _files_of_purged(history, purged, since):
+        change.remove(spool, path)
     for folder in change.folders:
         files.sync(folder)
     for repo in store.repos_with_endpoint():
-        blank.clear(store.endpoint(repo).blanks_folder)
-    files.remove(f"{store.ledger}.purge")  # the copy that an earlier version leaves if its purge is killed
+        spare.clear(store.endpoint(repo).spares_folder)
     _blank_ledger(history, purged, since)
-    files.remove(_mark(store))
+    files.remove(_marker(store))
 
 
-def _files_of_purged(history: History, purged: set[str], since: int) -> Iterator[str]:
+def _files_of_purged(history: History, purged: set[str], since: int) -> Iterator[tuple[Spool, str]]:
     store = history.store
     sql = f"SELECT sender, recipient, key, seq, id, state, attempts FROM messages WHERE id IN ({_PURGED})"
     keys, entries = set(), dict[str, list[Entry]]()
@@ -60,16 +59,16 @@ def _files_of_purged(history: History, purged: set[str], since: int) -> Iterator
         in_new = dict(spool.listing("new"))
         waiting = {entry.id for entry in in_new.values() if entry and entry.state in OPEN_STATES}
         settled = [entry for entry in entries.get(repo, []) if entry.id not in waiting]
-        yield from _settled(spool, settled) if since else _named_in(spool.cur, purged)
-        yield from (path for path in in_new if _is_named(path, purged))
+        in_cur = _settled(spool, settled) if since else _named_in(spool.cur, purged)
+        yield from ((spool, path) for path in (*in_cur, *in_new) if _is_named(path, purged))
         # A mail reader that edits a message saves it under a name of its own, which is then set aside.
         for path in spool.set_aside_paths():
             if _is_named(path, purged) or mail.id_in(_head(path)) in purged:
-                yield path
+                yield spool, path
         # A sender that was killed and then repeated itself has left a draft under another id.
         for path, _ in spool.listing("tmp"):
             if _is_named(path, purged) or mail.key_in(_head(path)) in keys:
-                yield path
+                yield spool, path
 
 
 def _settled(spool: Spool, entries: list[Entry]) -> list[str]:
@@ -97,7 +96,7 @@ def _blank_ledger(history: History, purged: set[str], since: int) -> None:
         accepted = dict(history.query(sql, [since]))
     damaged = [offset for (offset,) in history.query("SELECT offset FROM damage")]
     ledger.blank_bodies(path, [*accepted, *damaged], purged)
-    if any(ledger.events_at(path, damaged)):  # a crash had torn it in the last purge, and it is whole again
+    if any(ledger.events_at(path, damaged)):  # A line that a crash tore in the last purge is whole again.
         history.distrust()
         history.catch_up()
 
@@ -108,5 +107,5 @@ def _head(path: str) -> bytes:
     return b""
 
 
-def _mark(store: Store) -> str:
+def _marker(store: Store) -> str:
     return f"{store.root}/purging"
