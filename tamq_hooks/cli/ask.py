@@ -1,6 +1,6 @@
 """`tamq ask` and `tamq wait`."""
 
-from tamq_hooks.cli import options, output, sending
+from tamq_hooks.cli import options, output, send
 from tamq_hooks.cli.options import Args, Parser
 from tamq_hooks.delivery import lifecycle, waiting
 from tamq_hooks.protocol.envelope import inert
@@ -8,14 +8,14 @@ from tamq_hooks.store import settings as settings_file
 
 
 def ask_arguments(parser: Parser) -> None:
-    sending.add_draft_arguments(parser, "'To:slug: question'")
+    send.add_draft_arguments(parser, "'To:slug: question'")
     options.add_timeout(parser)
 
 
 def ask(args: Args) -> None:
     with options.opened_store() as store, lifecycle.current(store) as history:
         settings = settings_file.load(store.root)
-        draft = sending.draft_from(args, store, settings)
+        draft = send.draft_from(args, store, settings)
         with waiting.ask(history, settings, draft, args.timeout, output.warn) as answer:
             output.write_now(inert(answer.body) + "\n")
 

@@ -3,7 +3,7 @@
 import os
 import time
 
-from tamq_hooks.cli import options, output, report
+from tamq_hooks.cli import capture_markdown, options, output
 from tamq_hooks.cli.options import Args, Parser
 from tamq_hooks.delivery import identity, lifecycle
 from tamq_hooks.errors import TamqError
@@ -33,7 +33,7 @@ def capture(args: Args) -> None:
         else:
             states = history.states({event["message_id"] for event in events if "message_id" in event})
             filters = {"repo": repo, "message": message_id, "event": args.event}
-            text = report.markdown(events, states, filters, len(events) == args.limit, time.time())
+            text = capture_markdown.markdown(events, states, filters, len(events) == args.limit, time.time())
     if args.output == "-":
         output.write_now(text)
     else:

@@ -17,7 +17,7 @@ from tamq_hooks.store.error_log import logged
 from tamq_hooks.store.history import History
 from tamq_hooks.store.store import Store
 
-Offers = Iterable[str]  # or a dict, whose values describe them
+Offers = Iterable[str]  # If the offers are a dict, its values describe them.
 
 _MOST_IDS = 30
 _USEFUL_STATES = {"retry": {State.FAILED}, "cancel": {State.PENDING}, "ack": set(State) - {State.ACKNOWLEDGED}}

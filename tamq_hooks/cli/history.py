@@ -1,4 +1,4 @@
-"""Commands that only look: `status`, `history`, `inspect` and `thread`."""
+"""`tamq history`, `tamq inspect` and `tamq thread`, which only look at messages."""
 
 import time
 from datetime import datetime
@@ -12,31 +12,6 @@ from tamq_hooks.protocol.message import PUBLIC_STATES, Message
 from tamq_hooks.store import settings as settings_file
 from tamq_hooks.store.history import History
 from tamq_hooks.store.ledger import Event
-from tamq_hooks.terminal.tmux import Tmux
-
-status_arguments = options.add_json
-
-
-def status(args: Args) -> None:
-    with options.opened_store() as store, lifecycle.current(store) as history:
-        repos = overview.statuses(history, Tmux())
-    if args.json:
-        output.write_now(output.as_json({"repos": [repo._asdict() for repo in repos]}))
-    elif not repos:
-        print("No repo has a window or mail yet. `tamq REPO...` starts some.")
-    else:
-        headings = ("repo", "window", "mode", "policy", "pending", "unacked", "failed", "runs")
-        rows = [
-            (r.repo, _window(r), r.mode, r.policy, r.pending, r.awaiting_ack, r.failed, r.occupant or "") for r in repos
-        ]
-        print_table(headings, rows)
-        for repo in repos:
-            for remark in filter(None, (repo.reason, repo.warning)):
-                print(visible(f"- {repo.repo}: {remark}"))
-
-
-def _window(repo: overview.RepoStatus) -> str:
-    return "watched" if repo.watched else "not watched" if repo.live else "not live"
 
 
 def history_arguments(parser: Parser) -> None:
@@ -64,7 +39,7 @@ def history(args: Args) -> None:
 def _follow(history: History, repo: str | None, args: Args) -> None:
     """A line for each message, and another whenever its state changes."""
     store = history.store
-    printed: dict[str, str] = {}  # the state last printed, for the latest messages
+    printed: dict[str, str] = {}  # This holds the state last printed for each recent message.
     with store.listen() as listener:
         history.catch_up()
         position = history.position()

@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from tamq_hooks import __version__
-from tamq_hooks.cli import output
+from tamq_hooks.cli import options, output
 from tamq_hooks.errors import TamqError, UsageError
 from tamq_hooks.store.paths import state_folder
 from tamq_hooks.store.store import explain
@@ -16,28 +16,28 @@ from tamq_hooks.store.store import explain
 # Each command's module has `NAME_arguments(parser)` and `NAME(args)`.
 COMMANDS = {
     "start": ("windows", "start repo windows and attach; `tamq REPO...` is short for it"),
-    "send": ("sending", "send a message"),
-    "reply": ("sending", "answer a message"),
-    "ask": ("asking", "send a question, wait, and print the answer"),
-    "wait": ("asking", "wait until a message is delivered or acknowledged"),
-    "inbox": ("reading", "print the mail that waits for a repo, and consume it"),
-    "status": ("looking", "show each repo's window, mode and counts"),
-    "history": ("looking", "list messages"),
-    "inspect": ("looking", "show one message and its events"),
-    "thread": ("looking", "show the conversation that a message is part of"),
-    "capture": ("capturing", "write a report of the ledger, as Markdown or JSONL"),
-    "ui": ("browsing", "open the inbox and the status in this terminal"),
-    "ack": ("managing", "acknowledge a message"),
-    "retry": ("managing", "deliver a failed message again"),
-    "cancel": ("managing", "withdraw a message that has not been delivered"),
-    "purge": ("managing", "remove message bodies from every file"),
-    "mode": ("managing", "change how live windows get their mail"),
-    "policy": ("managing", "change whether live windows must acknowledge their mail"),
-    "resume": ("managing", "release what the loop breaker has parked"),
-    "guide": ("guiding", "print a paragraph that teaches an agent to use TAMQ"),
-    "mcp": ("serving", "serve TAMQ's tools to an agent over MCP"),
-    "doctor": ("doctoring", "check the set-up, prove a round trip and name each fix"),
-    "completion": ("completing", "print the shell code that completes tamq's arguments"),
+    "send": ("send", "send a message"),
+    "reply": ("send", "answer a message"),
+    "ask": ("ask", "send a question, wait, and print the answer"),
+    "wait": ("ask", "wait until a message is delivered or acknowledged"),
+    "inbox": ("inbox", "print the mail that waits for a repo, and consume it"),
+    "status": ("status", "show each repo's window, mode and counts"),
+    "history": ("history", "list messages"),
+    "inspect": ("history", "show one message and its events"),
+    "thread": ("history", "show the conversation that a message is part of"),
+    "capture": ("capture", "write a report of the ledger, as Markdown or JSONL"),
+    "ui": ("ui", "open the inbox and the status in this terminal"),
+    "ack": ("ack", "acknowledge a message"),
+    "retry": ("ack", "deliver a failed message again"),
+    "cancel": ("ack", "withdraw a message that has not been delivered"),
+    "purge": ("purge", "remove message bodies from every file"),
+    "mode": ("mode", "change how live windows get their mail"),
+    "policy": ("mode", "change whether live windows must acknowledge their mail"),
+    "resume": ("mode", "release what the loop breaker has parked"),
+    "guide": ("guide", "print a paragraph that teaches an agent to use TAMQ"),
+    "mcp": ("mcp", "serve TAMQ's tools to an agent over MCP"),
+    "doctor": ("doctor", "check the set-up, prove a round trip and name each fix"),
+    "completion": ("completion", "print the shell code that completes tamq's arguments"),
     "pane": ("windows", "make this pane a repo's window (for tmuxp profiles)"),
     "cleanup": ("windows", "end the managed session and its watchers; every message stays"),
     "plugin": ("windows", "print the line that loads the plugin in tmux.conf"),
@@ -48,7 +48,7 @@ class Parser(argparse.ArgumentParser):
     def __init__(self, prog: str, description: str) -> None:
         # Asking for the terminal's width would import shutil, on every run, for the sake of --help.
         def formatter(prog: str) -> argparse.HelpFormatter:
-            return argparse.HelpFormatter(prog, width=79)
+            return argparse.RawDescriptionHelpFormatter(prog, width=79)
 
         super().__init__(prog, description=description, formatter_class=formatter, allow_abbrev=False)
 
@@ -63,13 +63,15 @@ def add_arguments(name: str, parser: argparse.ArgumentParser) -> None:
 
 
 def whole_parser() -> argparse.ArgumentParser:
-    """Every command at once, for `tamq --help` and completion. Too slow to build on each run."""
+    """A parser for every command, for `tamq --help` and completion. It is too slow to build on each run."""
     parser = argparse.ArgumentParser(
         "tamq",
         usage="tamq [--command CMD] [--mode MODE] REPO...\n       tamq COMMAND [ARGUMENTS]",
         description="Durable messages between people and coding agents in tmux windows.",
         epilog="`tamq COMMAND --help` explains one command.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
+    options.explain_choices(parser, "mode", "policy")
     parser.add_argument("--version", action="version", version=f"tamq {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="")
     for name, (_, summary) in COMMANDS.items():
@@ -80,7 +82,7 @@ def whole_parser() -> argparse.ArgumentParser:
 def main(argv: list[str]) -> int:
     try:
         if "_ARGCOMPLETE" in os.environ:
-            import_module("tamq_hooks.cli.completing").complete(whole_parser())
+            import_module("tamq_hooks.cli.completion").complete(whole_parser())
         if not argv or argv[0] in ("-h", "--help", "--version"):
             whole_parser().parse_args(argv or ["--help"])
         name, rest = (argv[0], argv[1:]) if argv[0] in COMMANDS else ("start", argv)
@@ -91,7 +93,7 @@ def main(argv: list[str]) -> int:
         code: int = args.command_function(args) or 0
         sys.stdout.flush()
     except BrokenPipeError:
-        return 1  # whoever was reading has had enough
+        return 1  # Whoever was reading has had enough.
     except KeyboardInterrupt:
         return 130
     except (TamqError, OSError) as failure:

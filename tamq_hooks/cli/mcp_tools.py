@@ -14,7 +14,7 @@ from pydantic import Field
 
 from tamq_hooks import __version__
 from tamq_hooks.cli import options
-from tamq_hooks.cli.guiding import peers_of
+from tamq_hooks.cli.guide import peers_of
 from tamq_hooks.delivery import accept, lifecycle, overview, waiting
 from tamq_hooks.delivery import inbox as mailbox
 from tamq_hooks.errors import TamqError
@@ -123,7 +123,7 @@ class Tools:
                 ids = mailbox.waiting_ids(history, repo)
                 mail = mailbox.still_waiting(history, ids[:limit])
                 if not peek:
-                    anyio.from_thread.check_cancelled()  # the claim may have been long in coming
+                    anyio.from_thread.check_cancelled()  # The caller may have given up while the claim was awaited.
                     lifecycle.consume(store, settings, mail)
                     notes = [] if store.endpoint(repo).is_watched() else store.endpoint(repo).take_notes()
             policy = lifecycle.policy_of(store, repo, settings)

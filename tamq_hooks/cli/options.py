@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tamq_hooks.protocol import duration
+from tamq_hooks.protocol.message import MEANINGS
 from tamq_hooks.store.error_log import logged
 from tamq_hooks.store.store import Store
 
@@ -26,6 +27,15 @@ def add_repo(parser: Parser, meaning: str) -> None:
 
 def add_timeout(parser: Parser) -> None:
     parser.add_argument("--timeout", metavar="SECONDS", type=seconds, help="exit 124 after this long (default: never)")
+
+
+def explain_choices(parser: Parser, *settings: str) -> None:
+    """End a command's help with what each value of "mode" or "policy", or of both, does with a message."""
+    tables = (
+        "\n".join([f"by {setting}, a message is:", *(f"  {v:<16}{text}" for v, text in MEANINGS[setting].items())])
+        for setting in settings
+    )
+    parser.epilog = "\n\n".join(filter(None, [parser.epilog, *tables]))
 
 
 def seconds(text: str) -> float:

@@ -74,7 +74,7 @@ def _send(store: Store, settings: Settings, draft: accept.Draft) -> None:
 def _text(args: Args, settings: Settings) -> str:
     if args.text != "-":
         return str(args.text)
-    # Room for the address and for CRLF; past that there is no need to read on.
+    # The limit leaves room for the address and for CRLF. Input past it would be refused, so it is not read.
     most = 2 * (settings.max_bytes + 4 * LONGEST_ADDRESS)
     data = sys.stdin.buffer.read(most + 1)
     if len(data) > most:

@@ -7,8 +7,7 @@ from tamq_hooks.protocol.cells import text_width
 from tamq_hooks.protocol.envelope import inert, visible
 
 _STYLES = {"pending": "yellow", "awaiting_ack": "cyan", "injected": "green", "acknowledged": "green", "failed": "red"}
-_COUNTS = {"pending": "pending", "unacked": "awaiting_ack", "failed": "failed"}  # the state that each column counts
-_ROOMY, _LEAST_LAST, _LEAST_SLUG = 100, 8, 6  # in cells
+_ROOMY, _LEAST_LAST, _LEAST_SLUG = 100, 8, 6  # These widths are in cells.
 
 
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]], fold: bool = False) -> None:
@@ -57,6 +56,6 @@ def _widths(headings: Sequence[str], cells: list[list[str]], room: int) -> dict[
 def _style(heading: str, cell: str) -> str:
     if heading == "state":
         return _STYLES.get(cell, "")
-    if heading in _COUNTS:
-        return "dim" if cell == "0" else _STYLES[_COUNTS[heading]]
+    if heading in _STYLES:  # The column counts the messages in that state.
+        return "dim" if cell == "0" else _STYLES[heading]
     return "red" if (heading, cell) == ("window", "not watched") else ""

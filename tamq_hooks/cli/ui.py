@@ -30,7 +30,7 @@ def ui(args: Args) -> int:
             raise
         output.tell(str(error if isinstance(error, TamqError) else explain(error, state_folder())))
         code = 1
-    if code and args.pane:  # tmux closes a popup as soon as this ends, and the error with it
+    if code and args.pane:  # tmux closes a popup as soon as this ends, and the error would go with it.
         with suppress(EOFError):
             input("Press Enter to close. ")
     return code

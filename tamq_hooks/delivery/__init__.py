@@ -1,1 +1,1 @@
-"""The way in (accept), the way out (the deliverer) and the life of a message between them."""
+"""Accepting a message, what happens to it afterwards, and how that is shown."""

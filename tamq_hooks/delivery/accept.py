@@ -1,4 +1,4 @@
-"""The one door in. Every message, from any source, is checked and committed here."""
+"""Every message, from any source, is checked and committed here."""
 
 import os
 import re
@@ -22,20 +22,20 @@ if TYPE_CHECKING:
     from tamq_hooks.delivery.links import Lookup
 
 LONGEST_KEY = 200
-_MOST_IDS = 200  # ids that are looked up for one body
+_MOST_IDS = 200  # Only this many of the ids in one body are looked up.
 
 
 class Draft(NamedTuple):
     sender: str
-    text: str  # what follows `To:`
+    text: str  # This is what follows `To:`.
     origin: Origin
     key: str | None = None
-    first_use_of_key: bool = False  # the caller knows that there is no earlier message to look for
+    first_use_of_key: bool = False  # The caller knows that there is no earlier message to look for.
     ttl: float | None = None
     urgent: bool = False
     reply_to: str | None = None
-    question_id: str | None = None  # makes it a question with this id, so that its asker can listen first
-    events: tuple[tuple[str, Event], ...] = ()  # what led to it, recorded with it
+    question_id: str | None = None  # A question's id is chosen ahead, so that its asker can listen first.
+    events: tuple[tuple[str, Event], ...] = ()  # These events led to the draft, and are recorded with it.
 
 
 class Sent(list[Message]):
@@ -60,7 +60,7 @@ def tidied(text: str) -> str:
 
 def text_after_to(text: str) -> str:
     """What follows `To:` in a whole message as a user gives it."""
-    if "\x1b" in "".join(text.split(":", 2)[:2]):  # coloured output, which is read as a pane would show it
+    if "\x1b" in "".join(text.split(":", 2)[:2]):  # Coloured output is read as a pane would show it.
         text = re.sub(r"\x1b\[[0-9;:]*[mK]", "", text)
     rest = address.addressed(tidied(text).lstrip())
     if rest is None:
@@ -227,25 +227,25 @@ def _needs_history(draft: Draft) -> bool:
 def _commit(change: Change, lookup: "Lookup | None", draft: Draft, outcome: Outcome) -> Outcome:
     if isinstance(outcome, list):
         if lookup is None or not _needs_history(draft):
-            _record_story(change, draft, outcome)
+            _record_draft_events(change, draft, outcome)
             return Sent(map(change.add, outcome))
         from tamq_hooks.delivery import links
 
         try:
             earlier = {} if draft.first_use_of_key else links.sent_before(change, lookup, outcome)
             if not earlier:
-                _record_story(change, draft, outcome)
+                _record_draft_events(change, draft, outcome)
             named = _ids_named(draft)
             return Sent(earlier.get(m.to) or links.add_linked(change, lookup, m, named) for m in outcome)
         except TamqError as refusal:
             outcome = refusal
-    _record_story(change, draft, [])
+    _record_draft_events(change, draft, [])
     for event in ("limit.blocked", "message.rejected") if isinstance(outcome, OverLimit) else ("message.rejected",):
         change.record(event, {"from": draft.sender, "origin": draft.origin, "reason": str(outcome)})
     return outcome
 
 
-def _record_story(change: Change, draft: Draft, messages: list[Message]) -> None:
+def _record_draft_events(change: Change, draft: Draft, messages: list[Message]) -> None:
     to = messages[0].to if len(messages) == 1 else None
     for event, fields in draft.events:
         change.record(event, {"from": draft.sender, "to": to, **fields})

@@ -6,7 +6,7 @@ from collections import Counter
 from tamq_hooks.errors import OverLimit
 from tamq_hooks.store.store import Store
 
-_BURST = 20  # refusals of one kind that are reported in a row
+_BURST = 20  # This many refusals of one kind are reported in a row.
 _REFILL_SECONDS = 60  # After a burst, one more is reported for each stretch of this length.
 _FIRST_SUMMARY_SECONDS = 2
 _SLOWEST_SUMMARY_SECONDS = 600
@@ -17,7 +17,7 @@ class LineBudget:
 
     def __init__(self) -> None:
         self._spent: dict[int, int] = {}  # Lines are counted by the second, so this does not grow with the rate.
-        self._repaid_at: dict[str, float] = {}  # for each kind of refusal, when its whole burst is available again
+        self._repaid_at: dict[str, float] = {}  # Each kind of refusal has its whole burst again at this time.
         self._left_out: Counter[str] = Counter()
         self._summary_at = 0.0
         self._summary_gap = _FIRST_SUMMARY_SECONDS

@@ -5,13 +5,12 @@ import time
 
 from tamq_hooks.delivery import lifecycle
 from tamq_hooks.errors import TamqError
-from tamq_hooks.protocol.message import Mode, Policy
+from tamq_hooks.protocol.message import MEANINGS
 from tamq_hooks.store.store import Store
 from tamq_hooks.terminal import panes
 from tamq_hooks.terminal.panes import Pane
 from tamq_hooks.terminal.tmux import Tmux
 
-_CHOICES: dict[str, list[str]] = {"mode": list(Mode), "policy": list(Policy)}
 _TAKE_EFFECT_SECONDS = 3
 
 
@@ -52,11 +51,11 @@ def obey(store: Store, tmux: Tmux, repo: str, command: str) -> str:
     setting, _, value = command.partition("=")
     if command == "resume":
         lifecycle.resume(store, [pane.repo for pane in targets])
-    elif value in _CHOICES.get(setting, ()):
+    elif value in MEANINGS.get(setting, ()):
         change(store, tmux, targets, setting, value)
     else:
         # What was typed is not recorded: it is not on the list, so it could be anything.
-        allowed = "; ".join(f"{name}={'|'.join(values)}" for name, values in _CHOICES.items())
+        allowed = "; ".join(f"{name}={'|'.join(values)}" for name, values in MEANINGS.items())
         store.record("command.refused", {"from": repo, "origin": "operator", "reason": "not an allowed command"})
         raise TamqError(f"that is not a command; these are: {allowed}; resume")
     store.record("command.applied", {"from": repo, "origin": "operator", "command": command})

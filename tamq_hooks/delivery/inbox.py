@@ -10,7 +10,7 @@ from tamq_hooks.store.history import History
 from tamq_hooks.store.settings import Settings
 from tamq_hooks.store.store import Store
 
-_BATCH = 200  # messages printed before their consumption is recorded
+_BATCH = 200  # This many messages are printed before their consumption is recorded.
 
 
 def waiting_ids(history: History, repo: str) -> list[str]:

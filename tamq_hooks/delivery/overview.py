@@ -13,14 +13,14 @@ from tamq_hooks.terminal.tmux import Tmux
 
 class RepoStatus(NamedTuple):
     repo: str
-    live: bool  # it has a pane
-    watched: bool  # and that pane's watcher runs and answers
+    live: bool  # The repo has a pane.
+    watched: bool  # That pane's watcher runs and answers.
     mode: str
     policy: str
     pending: int
     awaiting_ack: int
     failed: int
-    reason: str | None  # why its mail waits
+    reason: str | None  # This says why its mail waits.
     occupant: str | None
     warning: str | None
     pane: str | None

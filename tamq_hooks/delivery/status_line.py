@@ -11,7 +11,7 @@ from tamq_hooks.terminal.tmux import Command, Tmux, TmuxError
 
 Counts = dict[str, int]
 
-FOLLOWS = "@tamq_follows"  # on a server that has loaded the plugin: the state folder that it shows
+FOLLOWS = "@tamq_follows"  # On a server that has loaded the plugin, this option names the state folder shown.
 _KINDS = ("waiting", "held", "failed")
 _PANE = "\t".join(("#{window_id}", window_counts.HAS_ROOM, "#{pane_id}", "#{@tamq_id}", "#{@tamq_count}\n"))
 _SHOWN = "\n".join(
@@ -42,7 +42,7 @@ def publish(history: History, own: Tmux | None = None) -> None:
 
 
 def publish_from_outside(store: Store) -> None:
-    """For a process that is not a watcher."""
+    """Update the servers that follow this store, from a process that is not a watcher."""
     with repair.opened(store) as history:
         publish(history)
 

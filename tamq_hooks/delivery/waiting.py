@@ -59,7 +59,7 @@ def ask(
             (question,) = sent = accept.send(store, settings, draft._replace(question_id=question_id))
             if sent.warning:
                 warn(sent.warning)
-            with store.listen(question.id) as listener:  # a repeated key gives the first question's id
+            with store.listen(question.id) as listener:  # A repeated key gives the first question's id.
                 answer = _answer(history, question, (check() for _ in changes(history, settings, listener, timeout)))
                 if answer is None:
                     raise TimedOut(f"no answer to {question.id} within {timeout:g} s; a late one is delivered as usual")

@@ -5,7 +5,7 @@ import re
 from tamq_hooks.terminal.tmux import Command, Tmux
 
 OPTION = "@tamq-window-counts"
-HAS_ROOM = "#{m:*@tamq_count*,#{window-status-format}}"  # a format that is 1 for such a window
+HAS_ROOM = "#{m:*@tamq_count*,#{window-status-format}}"  # This format is 1 for a window with room.
 
 _COUNT = "#{P:#{@tamq_count}}"
 _FORMATS = ("window-status-format", "window-status-current-format")

@@ -27,6 +27,21 @@ class Policy(StrEnum):
     ACKNOWLEDGED = "acknowledged"
 
 
+# `--help` and the popup both explain the choices in these words.
+MEANINGS: dict[str, dict[str, str]] = {
+    "mode": {
+        Mode.OUTPUT: "shown in the pane, never given as input",
+        Mode.INBOX: "kept until `tamq inbox` reads it",
+        Mode.PUSHY: "placed in the program's input, not submitted",
+        Mode.TRIGGER: "placed in the program's input and submitted",
+    },
+    "policy": {
+        Policy.TERMINAL_WRITE: "done once it is written to the pane",
+        Policy.ACKNOWLEDGED: "delivered again until it is acknowledged",
+    },
+}
+
+
 class State(StrEnum):
     PENDING = "pending"
     SENDING = "sending"  # claimed by the deliverer; users see it as pending

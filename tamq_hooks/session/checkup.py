@@ -27,7 +27,7 @@ _ERRORS_SHOWN = 10
 
 class Verdict(StrEnum):
     OK = "ok"
-    NOTE = "note"  # TAMQ works, but the user may want to know
+    NOTE = "note"  # TAMQ works, but the user may want to know.
     FAIL = "FAIL"
 
 
@@ -159,7 +159,7 @@ def _round_trip() -> Findings:
     yield Verdict.OK, "two windows on a scratch tmux server exchanged a question and its answer"
 
 
-# Each check, and those that must not have failed for it to make sense.
+# Each check is skipped if one that it depends on has failed.
 _CHECKS: dict[str, tuple[Callable[[], Findings], set[str]]] = {
     "tamq": (_tamq, set()),
     "tmux": (_tmux, set()),

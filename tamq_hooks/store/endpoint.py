@@ -16,7 +16,7 @@ from tamq_hooks.store.paths import watcher_lock
 
 ANSWER_SECONDS = 2  # A watcher that leaves its FIFO unread for this long is stopped or stuck.
 CHAIN_SECONDS = 60
-_DEEP = 4  # hops; a request, its answer and the thanks for it stay below this
+_DEEP = 4  # A request, its answer and the thanks for it take fewer hops than this.
 
 
 class Report(NamedTuple):
@@ -24,12 +24,12 @@ class Report(NamedTuple):
 
     socket: str = ""
     pane: str = ""
-    server: int = 0  # the tmux server's pid: pane ids repeat from one server to the next
+    server: int = 0  # The tmux server's pid is kept because pane ids repeat from one server to the next.
     pid: int = 0
     mode: Mode = Mode.OUTPUT
     policy: Policy = Policy.TERMINAL_WRITE
     occupant: str = ""
-    reason: str | None = None  # why mail is held
+    reason: str | None = None  # This says why mail is held.
     warning: str | None = None
 
 
@@ -80,7 +80,7 @@ class Endpoint:
             files.make_folder(self.notes_folder)
             try:
                 files.replace(self._note_path(message), message.failure().encode(errors="replace"))
-            except OSError:  # a full disk still takes an empty file, whose name says enough
+            except OSError:  # A full disk still takes an empty file, whose name says enough.
                 files.write(self._note_path(message), b"")
         self.wake("notes")
 

@@ -9,7 +9,7 @@ from tamq_hooks.protocol.message import timestamp
 from tamq_hooks.store import files
 from tamq_hooks.store.paths import state_folder
 
-_LARGEST = 16 * 1024  # bytes in each of the two files
+_LARGEST = 16 * 1024  # Each of the log's two files holds about this many bytes.
 _REPEAT_SECONDS = 3600  # An error that comes again within this time is not written again.
 
 

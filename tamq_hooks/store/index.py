@@ -55,10 +55,10 @@ IS_OPEN = "state IN ('pending', 'awaiting_ack')"
 _FAIL_PURGED = f"UPDATE messages SET state = 'failed', reason = '{Cause.PURGED}', due = 0 WHERE {IS_OPEN} AND purged"
 _MEMORY = ":memory:"
 _DAMAGE = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CONSTRAINT)
-_BATCH = 5000  # events a transaction, except where an index in use is built anew
-_BUILD_TIMEOUT = 300  # seconds to wait for another process that is building the index
-_PROMPT_TIMEOUT = 0.5  # the same inside `promptly`
-_PROMPT_BYTES = 1 << 20  # the most of the ledger that is indexed inside `promptly`
+_BATCH = 5000  # A transaction takes this many events, unless an index that is in use is built anew.
+_BUILD_TIMEOUT = 300  # A reader waits this many seconds for another process that is building the index.
+_PROMPT_TIMEOUT = 0.5  # Inside `promptly`, it waits only this long.
+_PROMPT_BYTES = 1 << 20  # Inside `promptly`, at most this much of the ledger is indexed.
 
 
 class IndexBusy(Exception):

@@ -81,7 +81,7 @@ def parse(line: bytes) -> Event | None:
             message = restore(event, event["body"])
             texts += [message.body, message.created, message.reply_to or "", message.key or "", event["state"]]
             numbers.append(event["order"])
-        "".join(texts)  # raises unless all are text
+        "".join(texts)  # Joining raises TypeError unless all are text.
         return event if all(0 <= number < 1 << 63 for number in numbers) else None
     except (ValueError, LookupError, TypeError, RecursionError):
         return None
@@ -132,7 +132,7 @@ def blank_bodies(path: str, offsets: Iterable[int], message_ids: set[str]) -> No
             if message_id_in(head) in message_ids and len(blanked) == len(line) and parse(blanked):
                 file.write(blanked)
             elif event := parse(line):
-                if event.get("message_id") in message_ids and event.get("body"):  # another tool has laid it out anew
+                if event.get("message_id") in message_ids and event.get("body"):  # Another tool reformatted it.
                     file.write(line_for(event | {"body": ""}).rjust(len(line)))
             elif not offset or os.pread(file.fileno(), 1, offset - 1) == b"\n":
                 file.write(b"\n".rjust(len(line)))

@@ -10,7 +10,7 @@ from tamq_hooks.store.history import AMONG, History
 from tamq_hooks.store.index import IS_OPEN
 from tamq_hooks.store.store import NO_ROOM, Change
 
-_BATCH = 2000  # messages that are purged in one hold of the lock, which senders need too
+_BATCH = 2000  # This many messages are purged in one hold of the lock, since senders need it too.
 
 
 def purge_one(history: History, message: Message) -> int:

@@ -22,13 +22,13 @@ from tamq_hooks.store.spool import Entry, Spool, id_in_name, name_stem, parse_na
 from tamq_hooks.store.store import Change, Store
 
 T = TypeVar("T")
-Found = tuple[str, Entry | None]  # a file's path, and what its name says if it is one of TAMQ's
-Sound = dict[str, str]  # by message id, the path of each file that agrees with the ledger
+Found = tuple[str, Entry | None]  # This is a file's path, and what its name says if it is one of TAMQ's.
+Sound = dict[str, str]  # This gives, by message id, the path of each file that agrees with the ledger.
 
 LOST_REASON = "its reason was not recorded"
 _CLOCK_TICK_NS = 20_000_000  # Two changes to a folder within this time may leave it with the same mtime.
 _ABANDONED_SECONDS = 3600
-_BATCH = 500  # files that are checked in one hold of the lock
+_BATCH = 500  # This many files are checked in one hold of the lock.
 _REWRITE_BATCH = 50  # This is smaller, since each file that is written again is synced.
 _EVENT_FOR = {
     State.PENDING: "message.retried",

@@ -11,7 +11,7 @@ from tamq_hooks.protocol.address import unknown
 from tamq_hooks.protocol.message import Mode, Policy
 
 LARGEST_FILE = 65536
-LARGEST_MESSAGE = 1 << 20  # a watcher's checkpoint has room for a message of this size
+LARGEST_MESSAGE = 1 << 20  # A watcher's checkpoint has room for a message of this size.
 
 
 def parse(data: bytes, path: str, defaults: dict[str, Any]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from tamq_hooks.ui.mailroom import Mailroom
 from tamq_hooks.ui.page import Page, describe
 from tamq_hooks.ui.status import Status
 
-_LEAST_REST = 0.1  # seconds between two updates
+_LEAST_REST = 0.1  # At least this many seconds pass between two updates.
 
 
 class Popup(App[None]):
@@ -27,7 +27,7 @@ class Popup(App[None]):
     def __init__(self, mail: Mailroom, home: str | None, view: str = "inbox") -> None:
         """`home` is the repo that it is opened for."""
         super().__init__()
-        self.theme = "ansi-dark"  # the terminal's own colours; the style sheet takes out what assumes a dark one
+        self.theme = "ansi-dark"  # It uses the terminal's colours. The style sheet undoes what assumes dark ones.
         self.animation_level = "none"
         self._mail, self._view = mail, view
         self._trouble = ""
@@ -71,7 +71,7 @@ class Popup(App[None]):
         try:
             try:
                 deadline = await asyncio.to_thread(self._mail.settle)
-            finally:  # a slip in the settings must not stop new mail from showing
+            finally:  # A slip in the settings must not stop new mail from showing.
                 self._mail.look()
         except (TamqError, OSError) as error:
             self._trouble = describe(error, self._mail)

@@ -20,12 +20,12 @@ from tamq_hooks.ui.dialogs import Dialog, Field
 from tamq_hooks.ui.drawing import plain
 from tamq_hooks.ui.page import Surface
 
-# Text that was left unsent, by the id of the message that it answers; None is a new message.
+# Unsent text is kept by the id of the message that it answers, or under None for a new message.
 Drafts = dict[str | None, str]
 
 _TO = "To:"
 _MOST_OFFERED = 30
-_QUOTED = 1000  # characters
+_QUOTED = 1000  # A reply shows this many characters of the original.
 
 
 class Editor(TextArea):

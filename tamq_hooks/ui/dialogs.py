@@ -10,31 +10,19 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
-from tamq_hooks.protocol.message import Mode, Policy
+from tamq_hooks.protocol.message import MEANINGS
 from tamq_hooks.ui import drawing
 from tamq_hooks.ui.drawing import cell, plain
 from tamq_hooks.ui.mailroom import Mailroom
 from tamq_hooks.ui.page import Surface, key
 from tamq_hooks.ui.rows import Rows
 
-CHOICES: dict[str, dict[str, str]] = {
-    "mode": {
-        Mode.OUTPUT: "shown in the pane, never given as input",
-        Mode.INBOX: "kept until `tamq inbox` reads it",
-        Mode.PUSHY: "placed in the program's input, not submitted",
-        Mode.TRIGGER: "placed in the program's input and submitted",
-    },
-    "policy": {
-        Policy.TERMINAL_WRITE: "done once it is written to the pane",
-        Policy.ACKNOWLEDGED: "delivered again until it is acknowledged",
-    },
-}
 _HELP = (
     ("↑ ↓ j k", "move", "r", "reply"),
     ("PgUp PgDn", "move by a page", "c", "compose"),
     ("Home End", "newest, oldest", "a", "acknowledge"),
     ("← → h l", "another repo's inbox", "R", "retry a failed message"),
-    ("Tab", "inbox or status", "x", "cancel a waiting message"),
+    ("Tab", "inbox or status", "x", "cancel a pending message"),
     ("Enter t", "open the thread", "m", "change the repo's mode"),
     ("J K", "scroll the preview", "p", "change the repo's policy"),
     ("/", "search", "w", "go to the repo's window"),
@@ -94,7 +82,7 @@ class Chooser(Dialog):
     def __init__(self, page: Surface, repo: str, setting: str) -> None:
         super().__init__(page.mail)
         self._page, self._repo, self._setting = page, repo, setting
-        self._values = list(CHOICES[setting])
+        self._values = list(MEANINGS[setting])
         self._rows = Rows()
         now = getattr(self.mail.repos.get(repo), setting, None)
         self._rows.cursor = self._values.index(now) if now in self._values else 0
@@ -112,7 +100,7 @@ class Chooser(Dialog):
         self._rows.cursor += step
         width = max(map(len, self._values)) + 2
         shown = (self._values[row] for row in self._rows.in_view(len(self._values)))
-        self._rows.show([cell(plain(v, "bold"), width) + plain(CHOICES[self._setting][v]) for v in shown], "")
+        self._rows.show([cell(plain(v, "bold"), width) + plain(MEANINGS[self._setting][v]) for v in shown], "")
 
     def action_apply(self) -> None:
         value = self._values[self._rows.cursor]

@@ -12,18 +12,17 @@ from tamq_hooks.store.ledger import Event
 
 Repos = Mapping[str, RepoStatus]
 
-# Only the terminal's own colours, and never black or white, so that any theme can show them.
+# These are the terminal's own colours, and never black or white, so that any theme can show them.
 ACCENT = "ansi_blue"
+COUNTED = (State.PENDING, State.AWAITING_ACK, State.FAILED)
 _LOOKS = {
-    "waiting": ("○", "ansi_yellow"),
-    "held": ("●", "ansi_yellow"),
-    "unacked": ("◐", "ansi_cyan"),
-    "delivered": ("✓", "ansi_green"),
-    "acked": ("✓", "ansi_green"),
-    "failed": ("✗", "ansi_red"),
+    State.PENDING: ("○", "ansi_yellow"),
+    State.AWAITING_ACK: ("◐", "ansi_cyan"),
+    State.INJECTED: ("✓", "ansi_green"),
+    State.ACKNOWLEDGED: ("✓", "ansi_green"),
+    State.FAILED: ("✗", "ansi_red"),
 }
-_STATE_WORDS = {State.INJECTED: "delivered", State.AWAITING_ACK: "unacked", State.ACKNOWLEDGED: "acked"}
-_EVENT_WORDS = {"delivery.completed": "delivered", "message.acknowledged": "acked"}
+_HELD = "●"  # This marks pending mail that a watcher holds back, and that will go out by itself.
 _LONGEST_SLUG = 16
 
 
@@ -58,35 +57,30 @@ def keys(hints: Sequence[str], width: int = 1000) -> Content:
     return line
 
 
-def counts(repos: Sequence[RepoStatus]) -> dict[str, int]:
-    found = dict.fromkeys(("waiting", "held", "unacked", "failed"), 0)
-    for repo in repos:
-        found[pending_word(repo)] += repo.pending
-        found["unacked"] += repo.awaiting_ack
-        found["failed"] += repo.failed
-    return {word: count for word, count in found.items() if count}
+def counts(repos: Sequence[RepoStatus]) -> dict[State, int]:
+    found = {kind: sum(getattr(repo, kind) for repo in repos) for kind in COUNTED}
+    return {kind: count for kind, count in found.items() if count}
 
 
-def colour(word: str) -> str:
-    return _LOOKS[word][1]
+def colour(kind: State) -> str:
+    return _LOOKS[kind][1]
 
 
 def tally(repos: Sequence[RepoStatus]) -> Content:
-    return joined([plain(f"{count:,} {word}", colour(word)) for word, count in counts(repos).items()])
+    return joined([plain(f"{count:,} {kind}", colour(kind)) for kind, count in counts(repos).items()])
 
 
 def badges(repo: RepoStatus) -> Content:
-    return Content("").join(plain(f" {_LOOKS[word][0]}{n:,}", colour(word)) for word, n in counts([repo]).items())
-
-
-def pending_word(repo: RepoStatus | None) -> str:
-    return "held" if repo and repo.watched and repo.reason and repo.mode != Mode.INBOX else "waiting"
+    return Content("").join(plain(f" {_symbol(kind, repo)}{n:,}", colour(kind)) for kind, n in counts([repo]).items())
 
 
 def state(message: Message, repos: Repos) -> Content:
-    word = pending_word(repos.get(message.to)) if message.state is State.PENDING else message.state
-    word = _STATE_WORDS.get(message.state, word)
-    return plain(f"{_LOOKS[word][0]} {word}", colour(word))
+    return plain(f"{_symbol(message.state, repos.get(message.to))} {message.state}", colour(message.state))
+
+
+def _symbol(kind: State, repo: RepoStatus | None) -> str:
+    is_held = kind is State.PENDING and repo and repo.watched and repo.reason and repo.mode != Mode.INBOX
+    return _HELD if is_held else _LOOKS[kind][0]
 
 
 def window(repo: RepoStatus) -> Content:
@@ -110,7 +104,7 @@ def message_rows(messages: Sequence[Message], repos: Repos, both_ends: bool) -> 
     if both_ends:
         columns.append([Content.assemble(("→ ", "dim"), plain(message.to)) for message in messages])
     widths = [min(max((text.cell_length for text in column), default=0), _LONGEST_SLUG) for column in columns]
-    widths[0] = len("✓ delivered")  # fixed, or the rows would shift as states change
+    widths[0] = len("✓ acknowledged")  # This is fixed, or the rows would shift as states change.
     return [
         Content(" ").join([*map(cell, row, widths), _summary(message)])
         for message, *row in zip(messages, *columns, strict=True)
@@ -141,7 +135,7 @@ def body(message: Message, room: int, if_cut: str = "") -> Content:
 
 
 def step(event: Event) -> Content:
-    name = _EVENT_WORDS.get(event["event"], event["event"].partition(".")[2])
+    name = event["event"].partition(".")[2]
     return Content.assemble((when(event["time"], exact=True), "dim"), " ", plain(name))
 
 

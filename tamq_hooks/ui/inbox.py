@@ -23,7 +23,7 @@ from tamq_hooks.ui.rows import Rows
 from tamq_hooks.ui.thread import Thread
 
 _EVERYTHING = next(iter(FILTERS))
-_PREVIEW = 4000  # characters; wrapping a whole long body would slow the cursor
+_PREVIEW = 4000  # The preview is cut at this many characters, since wrapping a long body would slow the cursor.
 _CHANGES = {
     "ack": (lifecycle.acknowledge, "acknowledged"),
     "retry": (lifecycle.retry, "is pending again"),
@@ -86,7 +86,7 @@ class Inbox(ListPage):
     def reload(self) -> None:
         with self.reporting():
             self._listing = self.mail.listing(self.repo, self._which)
-            if self.message:  # the cursor stays on its message, so that a key never hits one that just came
+            if self.message:  # The cursor stays on its message, so that a key never hits one that just came.
                 self.rows.cursor = self._listing.row_of(self.message)
         self.draw()
 
@@ -175,7 +175,7 @@ class Inbox(ListPage):
             status = self.mail.repos.get(repo or "")
             tabs.append(name + drawing.badges(status) if status else name)
         first = chosen = repos.index(self.repo)
-        room = self.size.width - 16 - tabs[chosen].cell_length  # some is kept to show that more follow
+        room = self.size.width - 16 - tabs[chosen].cell_length  # Some is kept to show that more tabs follow.
         while first and (room := room - tabs[first - 1].cell_length - 3) >= 0:
             first -= 1
         line = drawing.joined([plain("…" * bool(first), "dim"), *tabs[first : chosen + 40]], "   ")

@@ -16,13 +16,13 @@ from tamq_hooks.terminal.tmux import Tmux
 
 MOST_MATCHES = 1000
 MOST_EVENTS = 40
-FILTERS = {"received": None, "waiting": State.PENDING, "unacked": State.AWAITING_ACK, "failed": State.FAILED}
+FILTERS = {"received": None, **{state.value: state for state in (State.PENDING, State.AWAITING_ACK, State.FAILED)}}
 SENT = "sent"
 
 
 class Search(NamedTuple):
     text: str
-    found: list[int]  # each match's `seq`
+    found: list[int]  # This holds each match's `seq`.
 
 
 class Mailroom:
@@ -40,17 +40,17 @@ class Mailroom:
         self.repos = {status.repo: status for status in overview.statuses(self.history, self._tmux, self._stuck)}
 
     def probe_watchers(self) -> bool:
-        """Find the watchers that are stuck, and return whether that is news. It may wait, so it is for a thread."""
+        """Find the watchers that are stuck, and return whether that is news. It may wait, so run it in a thread."""
         before, self._stuck = self._stuck, overview.stuck_repos(self.store)
         return self._stuck != before
 
     def settle(self) -> float | None:
-        """Mend the store and act on deadlines; returns the seconds to the next. Slow at times, so fit for a thread."""
+        """Mend the store, act on deadlines, and return the seconds to the next. Run it in a thread: it may be slow."""
         with repair.opened(self.store) as history:
             return lifecycle.settle_overdue(history, settings_file.load(self.store.root))
 
     def search(self, text: str, repo: str | None) -> Search:
-        """Reads the whole ledger if little matches, so it too is fit for a thread."""
+        """This reads the whole ledger if little matches, so run it in a thread."""
         with closing(History(self.store)) as history:
             return Search(text, [message.seq for message in history.search(text, repo, MOST_MATCHES)])
 

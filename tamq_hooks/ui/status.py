@@ -8,17 +8,17 @@ from textual.content import Content
 from textual.widgets import Static
 
 from tamq_hooks.delivery.overview import RepoStatus
+from tamq_hooks.protocol.message import MEANINGS, State
 from tamq_hooks.ui import drawing
 from tamq_hooks.ui.composer import Composer, Drafts
-from tamq_hooks.ui.dialogs import CHOICES
-from tamq_hooks.ui.drawing import cell, plain
+from tamq_hooks.ui.drawing import COUNTED, cell, plain
 from tamq_hooks.ui.listed import ListPage
 from tamq_hooks.ui.mailroom import Mailroom
 from tamq_hooks.ui.page import key
 from tamq_hooks.ui.rows import Rows
 
-_COUNTED = ("waiting", "held", "unacked", "failed")
-_RUNS, _MODE = 11, 7  # column widths
+_RUNS, _MODE = 11, 7  # These are column widths.
+_COUNT_WIDTHS = [max(len(kind), 7) for kind in COUNTED]
 
 
 class Status(ListPage):
@@ -56,8 +56,8 @@ class Status(ListPage):
 
     def draw_parts(self) -> None:
         longest = max((plain(repo.repo).cell_length for repo in self._listed), default=0)
-        width = min(max(longest, 4) + 1, self.size.width - _RUNS - _MODE - 8 * len(_COUNTED) - 4)
-        headings = [plain(word) for word in ("repo", "runs", "mode", *_COUNTED)]
+        width = min(max(longest, 4) + 1, self.size.width - _RUNS - _MODE - sum(_COUNT_WIDTHS) - len(COUNTED) - 4)
+        headings = [plain(word) for word in ("repo", "runs", "mode", *COUNTED)]
         self.put("heading", ("\n " + _columns(headings, width)).stylize("dim"))
         in_view = self.rows.in_view(len(self._listed))
         lines = [_columns(_cells(self._listed[row]), width) for row in in_view]
@@ -79,22 +79,23 @@ class Status(ListPage):
 
 def _cells(repo: RepoStatus) -> list[Content]:
     counts = drawing.counts([repo])
-    numbers = [plain(f"{counts[w]:,}", drawing.colour(w)) if w in counts else plain("·", "dim") for w in _COUNTED]
+    numbers = [plain(f"{counts[w]:,}", drawing.colour(w)) if w in counts else plain("·", "dim") for w in COUNTED]
     return [plain(repo.repo, "bold"), drawing.window(repo), plain(repo.mode if repo.live else ""), *numbers]
 
 
 def _columns(cells: list[Content], width: int) -> Content:
     repo, runs, mode, *numbers = cells
-    return Content(" ").join([cell(repo, width), cell(runs, _RUNS), cell(mode, _MODE), *(n.right(7) for n in numbers)])
+    counts = map(Content.right, numbers, _COUNT_WIDTHS)
+    return Content(" ").join([cell(repo, width), cell(runs, _RUNS), cell(mode, _MODE), *counts])
 
 
 def _about(repo: RepoStatus) -> Content:
     lines = []
     if repo.reason:
-        word = drawing.pending_word(repo)
-        lines.append(plain(f"{word}: ", f"bold {drawing.colour(word)}") + plain(repo.reason))
+        label = plain(f"{State.PENDING}: " * bool(repo.pending), f"bold {drawing.colour(State.PENDING)}")
+        lines.append(label + plain(repo.reason))
     if repo.warning:
         lines.append(plain("warning: ", "bold ansi_red") + plain(repo.warning))
     for setting, value in (("mode", repo.mode), ("policy", repo.policy)) if repo.live else ():
-        lines.append(plain(f"{value}: ") + plain(CHOICES[setting].get(value, ""), "dim"))
+        lines.append(plain(f"{value}: ") + plain(MEANINGS[setting].get(value, ""), "dim"))
     return Content("\n").join(lines) or plain(f"`tamq {repo.repo}` starts its window.", "dim")

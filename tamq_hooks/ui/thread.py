@@ -16,8 +16,8 @@ from tamq_hooks.ui.drawing import plain
 from tamq_hooks.ui.mailroom import Mailroom
 from tamq_hooks.ui.page import Page, key
 
-_AROUND = 30  # messages shown on each side of the one that was opened
-_ROOM = 40_000  # characters that their bodies share; wrapping sixty long ones whole would take seconds
+_AROUND = 30  # This many messages are shown on each side of the one that was opened.
+_ROOM = 40_000  # Their bodies share this many characters, since wrapping sixty long ones would take seconds.
 
 
 class Thread(Page):

@@ -7,7 +7,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from tamq_hooks.cli import report
+from tamq_hooks.cli import capture_markdown
 from tamq_hooks.delivery import lifecycle
 from tamq_hooks.protocol.address import is_routable
 from tamq_hooks.protocol.envelope import visible
@@ -92,7 +92,7 @@ def outline(text):
 def rendered(body, name):
     shared = {"time": "2026-01-01T00:00:00.000Z", "message_id": "m-1", "from": name, "to": name, "reason": name}
     shown = [{**shared, "event": "message.accepted", "body": body}, {**shared, "event": "delivery.failed"}]
-    return report.markdown(shown, {"failed": 1}, {"repo": name}, False, 0)
+    return capture_markdown.markdown(shown, {"failed": 1}, {"repo": name}, False, 0)
 
 
 @settings(max_examples=300)

@@ -5,7 +5,7 @@ import tracemalloc
 
 import pytest
 
-from tamq_hooks.cli import reading
+from tamq_hooks.cli import inbox as inbox_command
 from tamq_hooks.delivery import inbox
 from tamq_hooks.protocol.message import State
 from tests.support import post
@@ -34,10 +34,10 @@ def test_json(inside):
 def test_a_backlog_need_not_fit_in_memory(inside, capfd, monkeypatch, flags):
     post.fill(inside.state, 200, repos=("b",), state=State.PENDING, body="x" * 50_000)
     monkeypatch.setattr(inbox, "_BATCH", 5)
-    reading.inbox_arguments(parser := argparse.ArgumentParser())
+    inbox_command.inbox_arguments(parser := argparse.ArgumentParser())
     tracemalloc.start()
     try:
-        reading.inbox(parser.parse_args(["--repo", "b", *flags]))
+        inbox_command.inbox(parser.parse_args(["--repo", "b", *flags]))
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

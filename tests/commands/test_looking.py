@@ -57,7 +57,7 @@ def test_status_counts_and_says_why_mail_waits(inside):
 def test_looking_and_sending_need_no_tmux(world):
     bare = {"PATH": str(world.root / "empty")}
     world.tamq("send", "--from", "a", "To:b: hi", env=bare)
-    assert "not live" in world.tamq("status", env=bare).stdout
+    assert "no window" in world.tamq("status", env=bare).stdout
 
 
 def test_inspect_lists_the_events_and_gives_the_body_once(inside):

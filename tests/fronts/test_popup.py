@@ -37,10 +37,10 @@ async def test_status_shows_mode_occupant_counts_and_why_mail_is_held(watched):
     post.send_many(["one", "two"])
     post.send("other", sender="b", to="a")
     async with popup(view="status") as user:
-        screen = await user.sees("1 waiting · 2 held", "held: a dialog is open", "warning: no transcript")
-        assert ["b", "codex", "trigger", "·", "2", "·", "·"] in [line.split() for line in screen.split("\n")]
+        screen = await user.sees("3 pending", "pending: a dialog is open", "warning: no transcript")
+        assert ["b", "codex", "trigger", "2", "·", "·"] in [line.split() for line in screen.split("\n")]
         await user.press("enter")
-        await user.sees("● held: a dialog is open", "1 of 2")
+        await user.sees("● pending: a dialog is open", "1 of 2")
         await user.press("tab", "up", "enter")
         await user.sees("b → a")
 
@@ -53,7 +53,7 @@ async def test_new_mail_shows_and_the_cursor_stays_on_its_message():
         post.send("newcomer")
         await user.sees("newcomer", "2 of 2")
         await user.press("a")
-        await user.sees("✓ acked")
+        await user.sees("✓ acknowledged")
     assert post.states() == [("chosen", "acknowledged"), ("newcomer", "pending")]
 
 
@@ -69,7 +69,7 @@ async def test_cancel_filter_and_retry():
         await user.press("R")
         await user.sees("only a failed message can be retried")
         await user.press("x", "f")
-        assert "withdrawn" not in await user.sees("─ waiting", "kept")
+        assert "withdrawn" not in await user.sees("─ pending", "kept")
         await user.press("f", "f")
         assert "kept" not in await user.sees("failed: cancelled")
         await user.press("R")
@@ -133,7 +133,7 @@ async def test_a_reply_is_the_operators_and_joins_the_thread():
         await user.press("down", "enter")
         assert "unrelated" not in await user.sees("Thread", "ready?")
         await user.press("r", *"yes", "ctrl+j", *"go", "enter")
-        await user.sees("Sent to a.", "b → a · operator · reply", "✓ acked")
+        await user.sees("Sent to a.", "b → a · operator · reply", "✓ acknowledged")
     reply = post.messages()[-1]
     assert (reply.sender, reply.to, reply.origin, reply.body) == ("b", "a", "operator", "yes\ngo")
     assert reply.reply_to == question
@@ -208,7 +208,7 @@ async def test_text_is_never_markup_or_escapes_and_colours_are_the_terminals(ins
             assert {colour.type for colour in colours} == {ColorType.DEFAULT, ColorType.STANDARD}
             assert not {colour.number for colour in colours} & {0, 7, 8, 15}
 
-        await check(shown, f"{slug} → {slug}", "held: [/]␛")
+        await check(shown, f"{slug} → {slug}", "pending: [/]␛")
         await user.press("enter")
         await check(shown, "Thread")
         await user.press("r")

@@ -1,9 +1,11 @@
 import re
+import sys
 
 import pytest
 
 from tamq_hooks import __version__
 from tamq_hooks.protocol.cells import text_width
+from tamq_hooks.protocol.message import Mode, Policy
 from tests.support import post
 from tests.support.client import Client
 from tests.support.world import BIN
@@ -41,3 +43,24 @@ def test_history_fits_the_terminal_and_keeps_each_id_whole(inside, columns):
 
 def test_version(world):
     assert world.tamq("--version").stdout == f"tamq {__version__}\n"
+
+
+@pytest.mark.parametrize(("command", "values"), [("", [*Mode, *Policy]), ("mode", Mode), ("policy", Policy)])
+def test_help_explains_each_mode_and_policy(world, command, values):
+    text = world.tamq(*command.split(), "--help").stdout
+    assert all(re.search(rf"(?m)^  {value} +\w+ \w+", text) for value in values)
+
+
+def test_widths_and_that_ascii_does_not_load_their_table(world):
+    texts = ("a\x01", "é", "e\u0301", "日本", "👍", "\u200b", "🇩🇪")
+    assert list(map(text_width, texts)) == [
+        2,
+        1,
+        1,
+        4,
+        2,
+        0,
+        2,
+    ]
+    code = "import sys, tamq_hooks.protocol.cells as cells; cells.text_width('café'); print(*sys.modules)"
+    assert "wcwidth" not in world.run(sys.executable, "-c", code).stdout.split()
