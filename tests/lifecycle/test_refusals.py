@@ -43,3 +43,11 @@ def test_a_day_of_refusals_is_cheap_and_small_and_spares_the_operator(inside, mo
     assert len(inside.events("refusals.omitted")) < 160 and not fsync.called
     accept.accept(store, Settings(), [draft._replace(origin=Origin.OPERATOR)] * 30, budget)
     assert refusals(inside) == 17_310
+
+
+def test_refused_commands_have_a_budget_of_their_own(world):
+    drip = "for n in $(seq 200); do echo 'Cmd: resume'; sleep 0.01; done; printf 'To:nobody: x\\n\\n'; sleep 600"
+    world.start("a", command=drip)
+    world.until(lambda: world.events("message.rejected") and world.events("refusals.omitted"))
+    assert len(world.events("command.refused")) == 20
+    assert {event["kind"] for event in world.events("refusals.omitted")} == {"command.refused"}
