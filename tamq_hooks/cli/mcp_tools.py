@@ -14,8 +14,8 @@ from pydantic import Field
 
 from tamq_hooks import __version__
 from tamq_hooks.cli import options
-from tamq_hooks.cli.guiding import peers_of
-from tamq_hooks.delivery import accept, lifecycle, links, overview, waiting
+from tamq_hooks.cli.guide import peers_of
+from tamq_hooks.delivery import accept, lifecycle, overview, waiting
 from tamq_hooks.delivery import inbox as mailbox
 from tamq_hooks.errors import TamqError
 from tamq_hooks.protocol import duration
@@ -65,8 +65,8 @@ class Tools:
 
     def send(self, to: To, text: Text, key: Key = None, ttl: Ttl = None, urgent: Urgent = False) -> Json:
         """Send a message to another repo. `to` may also be `a,b`, `@group`, or `@all` for every live repo."""
-        with _opened() as (history, settings):
-            return _receipt(accept.send(history.store, settings, self._draft(to, text, key, ttl, urgent)))
+        with _store() as store:
+            return _receipt(accept.send(store, settings_file.load(store.root), self._draft(to, text, key, ttl, urgent)))
 
     async def ask(
         self,
@@ -87,9 +87,13 @@ class Tools:
         def wait() -> Json:
             with _opened() as (history, settings):
                 draft = self._draft(to, text, key, ttl, urgent)
-                with waiting.ask(history, settings, draft, timeout, check) as answer:
-                    check()
-                    return _letter(answer)
+                warnings: list[str] = []
+                try:
+                    with waiting.ask(history, settings, draft, timeout, warnings.append, check) as answer:
+                        check()
+                        return _letter(answer) | ({"warning": warnings[0]} if warnings else {})
+                except TamqError as error:
+                    raise TamqError(". ".join([str(error), *warnings])) from None
 
         try:
             return await anyio.to_thread.run_sync(wait, abandon_on_cancel=True, limiter=self._askers)
@@ -102,7 +106,7 @@ class Tools:
         """Answer a message. This also acknowledges it."""
         with _opened() as (history, settings):
             original = self._received(history, id)
-            draft = accept.Draft(self._repo, links.reply_text(original, text), Origin.CLI, key, reply_to=original.id)
+            draft = accept.Draft(self._repo, accept.reply_text(original, text), Origin.CLI, key, reply_to=original.id)
             return _receipt(accept.send(history.store, settings, draft))
 
     def inbox(
@@ -119,7 +123,7 @@ class Tools:
                 ids = mailbox.waiting_ids(history, repo)
                 mail = mailbox.still_waiting(history, ids[:limit])
                 if not peek:
-                    anyio.from_thread.check_cancelled()  # the claim may have been long in coming
+                    anyio.from_thread.check_cancelled()  # The caller may have given up while the claim was awaited.
                     lifecycle.consume(store, settings, mail)
                     notes = [] if store.endpoint(repo).is_watched() else store.endpoint(repo).take_notes()
             policy = lifecycle.policy_of(store, repo, settings)
@@ -158,16 +162,24 @@ class Tools:
 
 @contextmanager
 def _opened() -> Iterator[tuple[History, Settings]]:
-    """The history and the settings as of this call. The SDK hides the text of any error but a ToolError."""
+    """The history and the settings as of this call."""
+    with _store() as store, lifecycle.current(store) as history:
+        yield history, settings_file.load(store.root)
+
+
+@contextmanager
+def _store() -> Iterator[Store]:
+    """Errors become ToolErrors, since the SDK hides the text of any other."""
     try:
-        with options.opened_store() as store, lifecycle.current(store) as history:
-            yield history, settings_file.load(store.root)
+        with options.opened_store() as store:
+            yield store
     except (TamqError, OSError) as error:
         raise ToolError(str(error if isinstance(error, TamqError) else explain(error, state_folder()))) from None
 
 
-def _receipt(messages: list[Message]) -> Json:
-    return {"sent": [{"id": message.id, "to": message.to} for message in messages]}
+def _receipt(sent: accept.Sent) -> Json:
+    receipt = {"sent": [{"id": message.id, "to": message.to} for message in sent]}
+    return {**receipt, "warning": sent.warning} if sent.warning else receipt
 
 
 def _letter(message: Message) -> Json:

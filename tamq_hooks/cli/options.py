@@ -1,11 +1,12 @@
 """Arguments that several commands share. A metavar also tells completion what to offer."""
 
 import argparse
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from tamq_hooks.protocol import duration
+from tamq_hooks.protocol.message import MEANINGS
+from tamq_hooks.store.error_log import logged
 from tamq_hooks.store.store import Store
 
 Parser = argparse.ArgumentParser
@@ -28,6 +29,15 @@ def add_timeout(parser: Parser) -> None:
     parser.add_argument("--timeout", metavar="SECONDS", type=seconds, help="exit 124 after this long (default: never)")
 
 
+def explain_choices(parser: Parser, *settings: str) -> None:
+    """End a command's help with what each value of "mode" or "policy", or of both, does with a message."""
+    tables = (
+        "\n".join([f"by {setting}, a message is:", *(f"  {v:<16}{text}" for v, text in MEANINGS[setting].items())])
+        for setting in settings
+    )
+    parser.epilog = "\n\n".join(filter(None, [parser.epilog, *tables]))
+
+
 def seconds(text: str) -> float:
     try:
         return duration.seconds(text)
@@ -46,8 +56,8 @@ def opened_store() -> Iterator[Store]:
     """The store. If a command changes it while no watcher runs, the status line is refreshed from here."""
     store = Store()
     yield store
-    if store.changed_unheard and os.path.exists(f"{store.root}/run/plugin-socket"):
+    if store.changed_unheard and store.has_followers():
         from tamq_hooks.delivery.status_line import publish_from_outside
 
-        with suppress(OSError):
+        with logged("updating the status line", OSError):
             publish_from_outside(store)

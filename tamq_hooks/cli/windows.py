@@ -5,7 +5,7 @@ import os
 import sys
 from contextlib import suppress
 
-from tamq_hooks.cli import output
+from tamq_hooks.cli import options, output
 from tamq_hooks.cli.options import Args, Parser
 from tamq_hooks.errors import TamqError, UsageError
 from tamq_hooks.protocol.envelope import visible
@@ -22,6 +22,7 @@ def _add_wishes(parser: Parser) -> None:
     parser.add_argument("--command", metavar="CMD", help="run this once in a new window; then it drops to your shell")
     parser.add_argument("--mode", choices=[mode.value for mode in Mode], help="how mail arrives (default: output)")
     parser.add_argument("--policy", choices=[policy.value for policy in Policy], help="what counts as delivered")
+    options.explain_choices(parser, "mode", "policy")
 
 
 def start_arguments(parser: Parser) -> None:

@@ -1,22 +1,17 @@
 """The counts in tmux's status line. They are set when something changes; nothing polls."""
 
-import json
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-
 from tamq_hooks.delivery import window_counts
-from tamq_hooks.delivery.lifecycle import CANCELLED
-from tamq_hooks.protocol.message import PURGED, Mode, State
-from tamq_hooks.store import files, repair
+from tamq_hooks.protocol.message import Mode, State
+from tamq_hooks.store import repair
+from tamq_hooks.store.error_log import logged
 from tamq_hooks.store.history import History
 from tamq_hooks.store.paths import folder_name
 from tamq_hooks.store.store import Store
 from tamq_hooks.terminal.tmux import Command, Tmux, TmuxError
 
 Counts = dict[str, int]
-Servers = dict[str, str]  # each one's socket, and the tmux program that talks to it
 
-FOLLOWS = "@tamq_follows"  # on a server that has loaded the plugin: the state folder that it shows
+FOLLOWS = "@tamq_follows"  # On a server that has loaded the plugin, this option names the state folder shown.
 _KINDS = ("waiting", "held", "failed")
 _PANE = "\t".join(("#{window_id}", window_counts.HAS_ROOM, "#{pane_id}", "#{@tamq_id}", "#{@tamq_count}\n"))
 _SHOWN = "\n".join(
@@ -27,7 +22,7 @@ _SHOWN = "\n".join(
 def follow(store: Store, tmux: Tmux) -> None:
     """From now on this server shows the counts, even while it has no repo's window."""
     socket = tmux.ask(["set-option", "-g", FOLLOWS, store.root], ["display-message", "-p", "#{socket_path}"])
-    with _followers(store) as servers:
+    with store.followers() as servers:
         servers[socket.removesuffix("\n")] = tmux.argv()[0]
     publish_from_outside(store)
 
@@ -35,7 +30,8 @@ def follow(store: Store, tmux: Tmux) -> None:
 def publish(history: History, own: Tmux | None = None) -> None:
     """Update a watcher's own server, and each one that follows this store."""
     store = history.store
-    with _followers(store) as servers:
+    history.catch_up()  # A long wait for the index must not happen under the lock that every watcher takes.
+    with store.followers() as servers:
         history.catch_up()
         counts = _counts(history)
         if own:
@@ -46,26 +42,9 @@ def publish(history: History, own: Tmux | None = None) -> None:
 
 
 def publish_from_outside(store: Store) -> None:
-    """For a process that is not a watcher."""
+    """Update the servers that follow this store, from a process that is not a watcher."""
     with repair.opened(store) as history:
         publish(history)
-
-
-@contextmanager
-def _followers(store: Store) -> Iterator[Servers]:
-    """Locked, so that older counts never replace newer ones. With no follower there is no file."""
-    path = f"{store.root}/run/plugin-socket"
-    files.make_folder(f"{store.root}/run")
-    with files.locked(f"{store.root}/run/status.lock"):
-        before: Servers = {}
-        with suppress(ValueError):
-            before = json.loads(files.read(path))
-        servers = dict(before)
-        yield servers
-        if not servers:
-            files.remove(path)
-        elif servers != before:
-            files.replace(path, json.dumps(servers).encode())
 
 
 def _update(tmux: Tmux, counts: dict[str, Counts], if_following: str = "") -> bool:
@@ -76,7 +55,7 @@ def _update(tmux: Tmux, counts: dict[str, Counts], if_following: str = "") -> bo
         return False
     if if_following not in ("", follows):
         return False
-    with suppress(TmuxError):  # a window has closed meanwhile
+    with logged("updating the status line", TmuxError):
         beside_names = _for_windows(tmux, counts, panes, is_on=switch.strip().lower() != "off")
         # Setting any option redraws every client, so only what differs is set.
         if commands := [*beside_names, *_for_total(counts, total)]:
@@ -108,9 +87,7 @@ def _for_total(counts: dict[str, Counts], shown: str) -> list[Command]:
 
 
 def _counts(history: History) -> dict[str, Counts]:
-    # What the user stopped on purpose needs no attention.
-    sql = "SELECT recipient, count(*) FROM messages WHERE state = 'failed' AND reason IN (?, ?) GROUP BY +recipient"
-    stopped = dict(history.query(sql, [CANCELLED, PURGED]))
+    stopped = history.withdrawn_counts()  # What the user stopped on purpose needs no attention.
     found = {}
     for repo, counts in history.counts().items():
         endpoint, pending = history.store.endpoint(repo), counts.get(State.PENDING, 0)

@@ -110,7 +110,7 @@ class Keyboard:
         """Whoever reads the line first has it: the program, the shell's hook, or we."""
         pane, is_alone = self.pane, not self.pane.tty.unread()
         if not is_viewer:
-            self.reading.entered(text, occupant)
+            self.reading.entered(text)
         pane.stream.fed.expect_echo(text, time.monotonic())
         line_buffer.submit(pane)
         # A command that reads nothing may run for hours, and Ctrl-C would then wipe the line.
@@ -176,7 +176,8 @@ class Keyboard:
             return not prompts.may_become_address(prompts.line_at_cursor(stream.drawing(), stream.width))
 
         def has_read_all() -> bool:
-            return not pane.tty.unread() and pane.occupant().is_asleep
+            now = pane.occupant()
+            return not pane.tty.unread() and (not now.shell_is_busy if now.is_local_shell else now.is_asleep)
 
         if not occupant.is_relay:
             pane.wait(has_read_all, end - time.monotonic())

@@ -49,6 +49,11 @@ class Occupant(NamedTuple):
         return any(process.pid == self.shell for process in self.front)
 
     @property
+    def shell_is_busy(self) -> bool:
+        """Its helpers do not count: fish, for one, builds its completions in the foreground's process group."""
+        return any(process.pid == self.shell and not process.asleep for process in self.front)
+
+    @property
     def helper(self) -> str:
         """A program that runs its input and that another has started, as a worker may start `docker` or `ssh`."""
         names = [name_of(process.argv) for process in self.front]

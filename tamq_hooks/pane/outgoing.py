@@ -14,7 +14,6 @@ from tamq_hooks.protocol.blocks import Block, InertCommand, NearMiss, Opened
 from tamq_hooks.protocol.envelope import visible
 from tamq_hooks.protocol.message import Message, Origin
 from tamq_hooks.store import registry
-from tamq_hooks.store.blank import Blank
 from tamq_hooks.store.settings import Settings
 from tamq_hooks.store.store import Store
 
@@ -25,7 +24,6 @@ _RECEIPT_LENGTH = 60
 class Outgoing:
     def __init__(self, pane: WatchedPane, store: Store, settings: Callable[[], Settings]) -> None:
         self.pane, self.store, self.settings = pane, store, settings
-        self.blank = Blank(store.endpoint(pane.repo).blanks_folder)
         self.sent_something = False
         self._start_is_recorded = False
         self._unrecorded_start = False
@@ -34,7 +32,7 @@ class Outgoing:
     def from_worker(self, events: Sequence[object], by_agent: bool = False, wants_receipt: bool = False) -> None:
         self._wants_receipt |= wants_receipt
         self._by_agent |= by_agent
-        refused_command = False
+        budget, refused_command = self.pane.memory.budget, False
         for event in events:
             if isinstance(event, Opened):
                 self._unrecorded_start, self._start_is_recorded = True, False
@@ -43,11 +41,11 @@ class Outgoing:
                 story = (closed,) if self._start_is_recorded else (("block.started", {}), closed)
                 self._unrecorded_start = self._start_is_recorded = False
                 self._add(Draft(self.pane.repo, event.text, Origin.WORKER, events=story))
-            elif isinstance(event, NearMiss) and self.names_a_repo(event.text):
+            elif isinstance(event, NearMiss) and self.names_a_repo(event.text) and budget.allows_refusal("notice"):
                 self.tell(f"not sent to {split(event.text, registry.repos())[0]}: {event.why}")
             refused_command |= isinstance(event, InertCommand)
         self._unrecorded_start &= not by_agent
-        if refused_command:
+        if refused_command and budget.allows_refusal("command.refused"):
             reason = "Cmd: is for the operator, and a worker printed it"
             self.store.record("command.refused", {"from": self.pane.repo, "origin": Origin.WORKER, "reason": reason})
 
@@ -79,7 +77,7 @@ class Outgoing:
                 del outbox[: len(drafts)]
         self._by_agent = self._wants_receipt = False
         self.pane.save()
-        if self._unrecorded_start:
+        if self._unrecorded_start and self.pane.memory.budget.has_room():
             self._unrecorded_start, self._start_is_recorded = False, True
             self.store.record("block.started", {"from": self.pane.repo})
 
@@ -104,10 +102,13 @@ class Outgoing:
 
     def _send(self, drafts: list[Draft]) -> None:
         memory = self.pane.memory
-        outcomes = accept(self.store, self.settings(), drafts, memory.budget, self.blank)
+        outcomes = accept(self.store, self.settings(), drafts, memory.budget)
         for draft, outcome in zip(drafts, outcomes, strict=True):
             if isinstance(outcome, TamqError):
-                self.tell(f"not sent: {outcome}", agent_too=self._by_agent and draft.origin is Origin.WORKER)
+                if draft.origin is Origin.OPERATOR or memory.budget.allows_refusal("notice"):
+                    self.tell(f"not sent: {outcome}", agent_too=self._by_agent and draft.origin is Origin.WORKER)
+            elif outcome.warning:
+                self.tell(outcome.warning)
             elif (draft.origin is Origin.OPERATOR or self._wants_receipt) and not memory.agent:
                 self.tell(_receipt(outcome))
         self.sent_something = True

@@ -58,9 +58,9 @@ class Reading:
             self.pane.stream.collector.close(Close.WORKER_EXIT)
         self.outgoing.commit()
 
-    def entered(self, line: str, occupant: Occupant) -> None:
+    def entered(self, line: str) -> None:
         """The kernel has this line. If the hook may yet get it from there, it is the hook's to send."""
-        if self.pane.is_under_hook(occupant):
+        if self.pane.stream.has_hook:
             self.pane.memory.typeahead.add(Entered(line), line)
         else:
             self.outgoing.from_operator(line)
@@ -127,7 +127,7 @@ class Reading:
         state = self.state
         if isinstance(event, Entered):
             if not programs.is_viewer(occupant.name) or occupant.is_command:
-                self.entered(event.text, occupant)
+                self.entered(event.text)
         elif isinstance(event, Opened):
             state.first_line, state.began_at_prompt = event.first_line, state.at_prompt and occupant.kind is Kind.SHELL
             state.is_dropping = not self._is_meant(event.first_line, occupant)
@@ -180,7 +180,7 @@ class Reading:
             return
         occupant, unread, modes = pane.occupant(), pane.tty.unread(), pane.tty.modes()
         at_prompt, edited = stream.is_prompting(Source.HOOK), ""
-        if occupant.is_local_shell and stream.has_hook and (not occupant.is_asleep or (at_prompt and modes.by_line)):
+        if occupant.is_local_shell and stream.has_hook and (occupant.shell_is_busy or (at_prompt and modes.by_line)):
             return  # The shell is on its way to its editor, or is working through its input.
         if not pane.catch_up() or at_prompt != stream.is_prompting(Source.HOOK):
             return
@@ -267,7 +267,7 @@ class Reading:
         stream = self.pane.stream
         if stream.is_prompting(Source.HOOK) or not (occupant.is_local_shell or programs.is_relay(occupant.name)):
             return False
-        return occupant.is_asleep and not self.pane.tty.modes().by_line
+        return not occupant.shell_is_busy and not self.pane.tty.modes().by_line
 
     def _waits_for_command(self, occupant: Occupant) -> bool:
         """Whether the shell is idle, and has been since before the last output that was taken in."""

@@ -82,7 +82,7 @@ class WatchedPane:
         if time.monotonic() - self._resized_at > _RESIZE_SECONDS:
             return False
         self._size = self.control.size()
-        is_drawing = self.stream.prompt and not self.occupant().is_asleep
+        is_drawing = self.stream.prompt and self.occupant().shell_is_busy
         return self._size != self._tty_size or bool(is_drawing) or not self.catch_up()
 
     def _identify(self) -> Occupant:

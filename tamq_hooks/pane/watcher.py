@@ -151,6 +151,7 @@ class Watcher:
                 self.store.record("message.rejected", {"from": pane.repo, "reason": "the pane's pipe closed mid-block"})
             self.reading.release_all()
             self.transcript.read()
+        pane.memory.budget.record_left_out(self.store, pane.repo, at_once=True)
         self.store.record("endpoint.stopped", {"to": pane.repo})
         self._tidy()
 
@@ -175,7 +176,7 @@ class Watcher:
             self.preparing.when_quiet(0.01, at_most=2)  # not at once: the recipient is waiting for the disk
             self.tidying.when_quiet(0.1, at_most=2)
         if self.preparing.fires():
-            self.outgoing.blank.prepare()
+            self.store.prepare_to_send(self.pane.repo)
         if self.tidying.fires():
             self._tidy()
         if pane.memory.notices:
@@ -271,6 +272,8 @@ class Watcher:
 
     def _tidy(self) -> None:
         """Index what is new, act on deadlines, and update the status line."""
+        if wait := self.pane.memory.budget.record_left_out(self.store, self.pane.repo):
+            self.tidying.within(wait)
         history = History(self.store)
         try:
             with suppress(OSError):

@@ -27,6 +27,21 @@ class Policy(StrEnum):
     ACKNOWLEDGED = "acknowledged"
 
 
+# `--help` and the popup both explain the choices in these words.
+MEANINGS: dict[str, dict[str, str]] = {
+    "mode": {
+        Mode.OUTPUT: "shown in the pane, never given as input",
+        Mode.INBOX: "kept until `tamq inbox` reads it",
+        Mode.PUSHY: "placed in the program's input, not submitted",
+        Mode.TRIGGER: "placed in the program's input and submitted",
+    },
+    "policy": {
+        Policy.TERMINAL_WRITE: "done once it is written to the pane",
+        Policy.ACKNOWLEDGED: "delivered again until it is acknowledged",
+    },
+}
+
+
 class State(StrEnum):
     PENDING = "pending"
     SENDING = "sending"  # claimed by the deliverer; users see it as pending
@@ -41,8 +56,26 @@ class State(StrEnum):
 
 
 OPEN_STATES = (State.PENDING, State.SENDING, State.AWAITING_ACK)
-PURGED = "purged"  # the reason why mail that was purged while it waited has failed
 PUBLIC_STATES = [state.value for state in State if state is not State.SENDING]
+
+# The store refuses any change of state that is not listed here.
+NEXT_STATES = {
+    # `tamq inbox` and `tamq ask` deliver without a claim, so they skip `sending`.
+    State.PENDING: {State.SENDING, State.INJECTED, State.AWAITING_ACK, State.ACKNOWLEDGED, State.FAILED},
+    State.SENDING: {State.PENDING, State.INJECTED, State.AWAITING_ACK, State.ACKNOWLEDGED, State.FAILED},
+    State.AWAITING_ACK: {State.PENDING, State.ACKNOWLEDGED, State.FAILED},
+    State.INJECTED: {State.ACKNOWLEDGED},
+    State.FAILED: {State.PENDING, State.ACKNOWLEDGED},
+    State.ACKNOWLEDGED: set(),
+}
+
+
+class Cause(StrEnum):
+    """The reasons for a failure that code acts on. They are part of the stored format; all others are free text."""
+
+    CANCELLED = "cancelled"
+    EXPIRED = "expired"
+    PURGED = "purged"
 
 
 class Message(NamedTuple):

@@ -256,6 +256,8 @@ class Stream:
         if b"2004" not in modes:
             return
         self.paste_mode = on
+        if on and self.is_prompting(Source.FISH) and not self._head:  # fish has gone, and another shell prompts.
+            self.prompt = None
         if on and not self.full_screen and not (self.prompt and self.prompt.has_editor):
             self._prompt_begins(Source.PASTE_MODE)
         elif not on and self.is_prompting(Source.PASTE_MODE):

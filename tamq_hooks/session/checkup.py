@@ -14,18 +14,20 @@ from tamq_hooks.delivery import overview, status_line
 from tamq_hooks.delivery.accept import check_slug
 from tamq_hooks.errors import TamqError
 from tamq_hooks.session import plugin, round_trip
-from tamq_hooks.store import files, registry, repair, settings_file
+from tamq_hooks.store import error_log, files, registry, repair, settings_file
 from tamq_hooks.store.paths import bundled, gita_folder, state_folder
 from tamq_hooks.store.paths import settings_file as settings_path
 from tamq_hooks.store.settings import Settings
-from tamq_hooks.store.store import Store, explain
+from tamq_hooks.store.store import Store, explain, has_state
 from tamq_hooks.terminal import panes
 from tamq_hooks.terminal.tmux import Tmux
+
+_ERRORS_SHOWN = 10
 
 
 class Verdict(StrEnum):
     OK = "ok"
-    NOTE = "note"  # TAMQ works, but the user may want to know
+    NOTE = "note"  # TAMQ works, but the user may want to know.
     FAIL = "FAIL"
 
 
@@ -84,16 +86,14 @@ def _state() -> Findings:
     except OSError as error:
         fix = "make it a writable folder on a local disk, or set TAMQ_STATE_DIR to one"
         raise TamqError(f"cannot use {root} ({nearest}: {error.strerror}); {fix}") from None
-    if not _has_state():
+    if not has_state():
         yield Verdict.OK, f"{root} will hold the messages"
-    elif os.stat(Store().root).st_mode & 0o077:
+        return
+    Store().require_room()
+    if os.stat(root).st_mode & 0o077:
         yield Verdict.NOTE, f"other users can look into {root}; run `chmod 700 {shlex.quote(root)}`"
     else:
         yield Verdict.OK, root
-
-
-def _has_state() -> bool:
-    return os.path.exists(f"{state_folder()}/format")
 
 
 def _repos() -> Findings:
@@ -131,7 +131,7 @@ def _plugin() -> Findings:
 
 def _windows() -> Findings:
     tmux = Tmux()
-    if not (panes.managed(tmux) or _has_state()):
+    if not (panes.managed(tmux) or has_state()):
         return
     with repair.opened(Store()) as history:
         statuses = overview.statuses(history, tmux)
@@ -144,8 +144,14 @@ def _windows() -> Findings:
             yield Verdict.NOTE, f"{status.repo} has {status.pending} waiting: {status.reason}"
         if status.warning:
             yield Verdict.NOTE, f"{status.repo}: {status.warning}"
-        if os.path.exists(log := f"{history.store.endpoint(status.repo).folder}/crash.log"):
+        if os.path.exists(log := history.store.endpoint(status.repo).crash_log):
             yield Verdict.NOTE, f"{status.repo}'s watcher has crashed before; report {log}, then delete it"
+
+
+def _errors() -> Findings:
+    if lines := error_log.lines():
+        yield Verdict.NOTE, f"TAMQ went on after {len(lines)} error(s), listed in {error_log.path()}; the newest:"
+        yield from ((Verdict.NOTE, line) for line in lines[-_ERRORS_SHOWN:])
 
 
 def _round_trip() -> Findings:
@@ -153,7 +159,7 @@ def _round_trip() -> Findings:
     yield Verdict.OK, "two windows on a scratch tmux server exchanged a question and its answer"
 
 
-# Each check, and those that must not have failed for it to make sense.
+# Each check is skipped if one that it depends on has failed.
 _CHECKS: dict[str, tuple[Callable[[], Findings], set[str]]] = {
     "tamq": (_tamq, set()),
     "tmux": (_tmux, set()),
@@ -162,5 +168,6 @@ _CHECKS: dict[str, tuple[Callable[[], Findings], set[str]]] = {
     "repos": (_repos, set()),
     "plugin": (_plugin, {"tmux"}),
     "windows": (_windows, {"tmux", "state"}),
+    "errors": (_errors, {"state"}),
     "round trip": (_round_trip, {"tmux"}),
 }

@@ -52,7 +52,8 @@ OTHERS = {
 @pytest.mark.parametrize(("command", "name"), OTHERS.items(), ids=OTHERS.values())
 def test_mail_waits_for_any_other_program_and_says_how_to_allow_it(world, command, name):
     start_by_hand(world, command, name)
-    assert world.wait_held(sent := world.send("production"), "`tamq allow --repo b`")["attempts"] == 0
+    sent = world.send("production")
+    assert world.wait_held(sent, "`tamq allow --repo b`")["attempts"] == 0
     assert "From:" not in world.screen("b")
     world.keys("b", "C-c")
     world.wait_state(sent, "injected")

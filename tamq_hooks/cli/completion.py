@@ -3,7 +3,7 @@
 import argparse
 import os
 from collections.abc import Callable, Iterable
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import Any
 
 from tamq_hooks.cli import output
@@ -11,14 +11,16 @@ from tamq_hooks.cli.options import Args, Parser
 from tamq_hooks.delivery import suggest
 from tamq_hooks.errors import TamqError
 from tamq_hooks.protocol.envelope import visible
+from tamq_hooks.protocol.message import State
 from tamq_hooks.store import registry
+from tamq_hooks.store.error_log import logged
 from tamq_hooks.store.history import History
 from tamq_hooks.store.store import Store
 
-Offers = Iterable[str]  # or a dict, whose values describe them
+Offers = Iterable[str]  # If the offers are a dict, its values describe them.
 
 _MOST_IDS = 30
-_USEFUL_STATES = {"retry": "state = 'failed'", "cancel": "state = 'pending'", "ack": "state != 'acknowledged'"}
+_USEFUL_STATES = {"retry": {State.FAILED}, "cancel": {State.PENDING}, "ack": set(State) - {State.ACKNOWLEDGED}}
 
 
 def completion_arguments(parser: Parser) -> None:
@@ -53,7 +55,7 @@ def complete(parser: Parser) -> None:
 
 def _attach(action: argparse.Action, command: str, offers: Callable[[str, str], Offers]) -> None:
     def completer(prefix: str, **_: Any) -> Offers:
-        with suppress(TamqError, OSError):  # the middle of a command line is no place for an error
+        with logged("completing an argument", TamqError, OSError):  # Printing it would garble the command line.
             return offers(command, prefix)
         return []
 
@@ -75,11 +77,8 @@ def _addresses(command: str, prefix: str) -> Offers:
 
 def _ids(command: str, prefix: str) -> Offers:
     """The newest messages that the command can act on."""
-    condition, values = _USEFUL_STATES.get(command, "1"), []
-    if len(prefix) > len("m-") and prefix.isascii():
-        condition, values = f"{condition} AND id >= ? AND id < ?", [prefix, prefix + "~"]
     with closing(History(Store())) as history:
-        messages = history.where(condition, values, _MOST_IDS)
+        messages = history.starting_with(prefix, _USEFUL_STATES.get(command, ()), _MOST_IDS)
     return {m.id: visible(" ".join(f"{m.sender} -> {m.to}, {m.state}: {m.body[:50]}".split())) for m in messages}
 
 

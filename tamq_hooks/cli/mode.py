@@ -1,54 +1,16 @@
-"""Commands that change a message's state or a live window's settings."""
-
-from collections.abc import Callable
+"""`tamq mode`, `tamq policy` and `tamq resume`, which change how live windows get their mail."""
 
 from tamq_hooks.cli import options
 from tamq_hooks.cli.options import Args, Parser
 from tamq_hooks.delivery import control, identity, lifecycle
-from tamq_hooks.delivery import purge as purging
 from tamq_hooks.protocol.envelope import visible
-from tamq_hooks.protocol.message import Message, Mode, Policy
-from tamq_hooks.store.history import History
+from tamq_hooks.protocol.message import Mode, Policy
 from tamq_hooks.terminal.tmux import Tmux
-
-ack_arguments = retry_arguments = cancel_arguments = options.add_id
-
-
-def ack(args: Args) -> None:
-    _apply(args, lifecycle.acknowledge, "acknowledged")
-
-
-def retry(args: Args) -> None:
-    _apply(args, lifecycle.retry, "is pending again")
-
-
-def cancel(args: Args) -> None:
-    _apply(args, lifecycle.cancel, "cancelled")
-
-
-def _apply(args: Args, action: Callable[[History, Message], object], done: str) -> None:
-    with options.opened_store() as store, lifecycle.current(store) as history:
-        message = history.find(args.id)
-        action(history, message)
-        print(message.id, done)
-
-
-def purge_arguments(parser: Parser) -> None:
-    which = parser.add_mutually_exclusive_group(required=True)
-    which.add_argument("id", metavar="ID", nargs="?", help="one message, even if it still waits")
-    which.add_argument("--older-than", metavar="TIME", type=options.seconds, help="all settled mail older, like 30d")
-
-
-def purge(args: Args) -> None:
-    if args.id is not None:
-        _apply(args, purging.purge_one, "purged")
-        return
-    with options.opened_store() as store, lifecycle.current(store) as history:
-        print(f"purged {purging.purge_older_than(history, args.older_than)} message(s)")
 
 
 def mode_arguments(parser: Parser) -> None:
     parser.add_argument("value", choices=[mode.value for mode in Mode], help="the new mode")
+    options.explain_choices(parser, "mode")
     resume_arguments(parser)
 
 
@@ -58,6 +20,7 @@ def mode(args: Args) -> None:
 
 def policy_arguments(parser: Parser) -> None:
     parser.add_argument("value", choices=[policy.value for policy in Policy], help="the new policy")
+    options.explain_choices(parser, "policy")
     resume_arguments(parser)
 
 

@@ -42,7 +42,7 @@ def reply_arguments(parser: Parser) -> None:
 
 
 def reply(args: Args) -> None:
-    from tamq_hooks.delivery import lifecycle, links
+    from tamq_hooks.delivery import lifecycle
 
     with options.opened_store() as store, lifecycle.current(store) as history:
         settings = settings_file.load(store.root)
@@ -52,7 +52,7 @@ def reply(args: Args) -> None:
         here = {identity.pane_repo(store), identity.folder_repo()} - {None}
         if args.sender is None and here and original.to not in here:
             raise TamqError(f"{original.id} went to {original.to}; to answer as that repo, add --from {original.to}")
-        draft = _draft(args, original.to, links.reply_text(original, _text(args, settings)))
+        draft = _draft(args, original.to, accept.reply_text(original, _text(args, settings)))
         _send(store, settings, draft._replace(reply_to=original.id))
 
 
@@ -61,17 +61,20 @@ def _draft(args: Args, sender: str, text: str) -> accept.Draft:
 
 
 def _send(store: Store, settings: Settings, draft: accept.Draft) -> None:
-    ids = [message.id for message in accept.send(store, settings, draft)]
+    sent = accept.send(store, settings, draft)
+    ids = [message.id for message in sent]
     try:
         output.write_now("\n".join(ids) + "\n")
     except OSError as error:
         raise TamqError(f"sent as {', '.join(ids)}, but cannot print that: {error.strerror}; do not resend") from None
+    if sent.warning:
+        output.warn(sent.warning)
 
 
 def _text(args: Args, settings: Settings) -> str:
     if args.text != "-":
         return str(args.text)
-    # Room for the address and for CRLF; past that there is no need to read on.
+    # The limit leaves room for the address and for CRLF. Input past it would be refused, so it is not read.
     most = 2 * (settings.max_bytes + 4 * LONGEST_ADDRESS)
     data = sys.stdin.buffer.read(most + 1)
     if len(data) > most:
