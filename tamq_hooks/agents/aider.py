@@ -143,11 +143,11 @@ def _settings_in(path: str) -> files.Json:
         return {}
     import yaml  # This import takes 20 ms, so a pane pays for it only if there is a file to read.
 
-    with logged("reading aider's settings", OSError, ValueError), open(path, "rb") as file:
-        try:
-            return dict(yaml.safe_load(file) or {})
-        except (yaml.YAMLError, ValueError, TypeError):  # The parser's own words could quote an API key.
-            raise ValueError(f"{path} is not a YAML mapping") from None
+    with (
+        logged(f"reading {path} as a YAML mapping", OSError, ValueError, TypeError, yaml.YAMLError),
+        open(path, "rb") as file,
+    ):
+        return dict(yaml.safe_load(file) or {})
     return {}
 
 

@@ -38,6 +38,7 @@ class Keyboard:
 
     def enter(self, is_confirmed: bool, colon_was_typed: bool) -> Enter:
         pane, stream = self.pane, self.pane.stream
+        pane.wait(lambda: pane.occupant().kind is not Kind.STARTING, 1)  # Between two commands, nobody is in front.
         is_current, occupant = pane.catch_up(), pane.occupant()
         shown, self._shown, pane.memory.reading.guards_block = self._shown, "", False
         stream.fed.abandon_draft()

@@ -28,6 +28,8 @@ def draft(pane: WatchedPane, modes: Modes) -> str | None:
     """
     if modes.reprint != _REPRINT_KEY or not pane.catch_up() or is_too_long_to_reprint(pane):
         return None
+    if not pane.tty.modes().by_line:
+        return None
     with pane.holding_output(_HIDE):
         pane.tty.write(_HIDE)
         try:
@@ -35,9 +37,12 @@ def draft(pane: WatchedPane, modes: Modes) -> str | None:
                 _reprint_in_turn(pane)
             else:
                 pane.control.paste(modes.reprint * 2, in_modes=True)
-            pane.wait(lambda: _REPRINTED_TWICE.search(pane.memory.unfed), 1, every=1)
+            pane.wait(lambda: _REPRINTED_TWICE.search(pane.memory.unfed) or not pane.tty.modes().by_line, 1, every=1)
         finally:
             reprinted = _stop_hiding(pane)
+    if reprinted is None and not pane.tty.modes().by_line:
+        # A line editor took over just then, and has begun a search of its history. Ctrl-G ends that.
+        pane.control.paste(b"\x07", in_modes=True)
     return reprinted
 
 

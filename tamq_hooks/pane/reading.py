@@ -147,7 +147,11 @@ class Reading:
             return False
         viewing = self._commands_with_viewers()
         body = first_line.partition(":")[2].strip()
-        if not viewing or occupant.pid == state.worker or all(body and body in command.echoed for command in viewing):
+        if (
+            not viewing
+            or 0 < state.worker == occupant.pid
+            or all(body and body in command.echoed for command in viewing)
+        ):
             return True
         if any(command.runs_worker for command in viewing):
             self.outgoing.from_worker([NearMiss(first_line, _MIXED)])
@@ -172,17 +176,17 @@ class Reading:
         if start or typeahead.holds_block:
             typeahead.add(block, start)
         else:
-            self.outgoing.from_worker([block], wants_receipt=bool(occupant.shell) and not occupant.is_command)
+            self.outgoing.from_worker([block], wants_receipt=any(self.state.commands) or self.state.began_at_prompt)
 
     def _settle_typeahead(self) -> None:
         pane, stream = self.pane, self.pane.stream
         if not (pane.memory.typeahead.doubts and pane.catch_up()):
             return
         occupant, unread, modes = pane.occupant(), pane.tty.unread(), pane.tty.modes()
-        at_prompt, edited = stream.is_prompting(Source.HOOK), ""
+        at_prompt, edited = bool(stream.prompt and stream.prompt.has_editor), ""
         if occupant.is_local_shell and stream.has_hook and (occupant.shell_is_busy or (at_prompt and modes.by_line)):
             return  # The shell is on its way to its editor, or is working through its input.
-        if not pane.catch_up() or at_prompt != stream.is_prompting(Source.HOOK):
+        if not pane.catch_up() or at_prompt != bool(stream.prompt and stream.prompt.has_editor):
             return
         if at_prompt and not self.state.began_at_prompt:
             edited = prompts.line_at_cursor(stream.drawing(), stream.width).text
@@ -241,7 +245,8 @@ class Reading:
         if not state.guards_block:
             state.guards_block = True
             pane.control.set_option("@tamq_typed", "1")
-        if line_text(stream.current_line()) and (draft := line_buffer.draft(pane, modes)):
+        may_be_typed = line_text(stream.current_line()) and occupant.is_asleep and pane.control.had_key_lately()
+        if may_be_typed and (draft := line_buffer.draft(pane, modes)):
             stream.forget_echo(draft)
 
     def _look_at_shell(self, occupant: Occupant) -> None:

@@ -20,7 +20,8 @@ class Requests:
             self.fd = -1
 
     def receive(self) -> None:
-        self.waiting += wake.drain(self.fd).decode(errors="replace").split("\n")[:-1]
+        if self.fd >= 0:
+            self.waiting += wake.drain(self.fd).decode(errors="replace").split("\n")[:-1]
 
     def take(self, request: str) -> bool:
         """Whether this request has come. Several of one kind count as one."""

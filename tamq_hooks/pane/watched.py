@@ -44,6 +44,7 @@ class WatchedPane:
         self.last_output = 0.0  # when the program last printed; TAMQ's own writes do not count
         self.on_events: Callable[[list[Event]], None] = lambda events: None
         self.before_addresses: Callable[[], None] = lambda: None
+        self.while_waiting: Callable[[], None] = lambda: None
         self.journal = journal
         self._holding = False
         self._full_screen_since = -1.0
@@ -133,7 +134,8 @@ class WatchedPane:
         while not condition():
             if (left := end - time.monotonic()) <= 0:
                 return False
-            self.pump(min(every, left))
+            self.pump(min(every, left, 0.5))
+            self.while_waiting()
         return True
 
     def pause(self, seconds: float) -> None:

@@ -57,6 +57,7 @@ class Watcher:
         self.queue = Queue(store, repo, self._tidy)
         self.deliverer = Deliverer(pane, store, self.queue, Composing(pane, self.transcript), self.settings)
         pane.on_events, pane.before_addresses = self.reading.on_events, self.scripted.fetch_if_fed
+        pane.while_waiting = self.requests.receive  # A watcher that leaves its FIFO unread counts as stuck.
         self._timers = self.looking, self.delivering, self.preparing, self.tidying = Timer(), Timer(), Timer(), Timer()
         self.reporter = Reporter(pane, store)
         self._held: Held | None = None

@@ -7,7 +7,7 @@ from tamq_hooks.protocol.text import unstyled
 EXIT_MARK = b"\x1bPtamq;exit\x1b\\"  # scripts/pane.sh prints it before and after the window's command
 _SWITCHES = (
     rb"\[\?(?P<modes>[0-9;]{1,24})(?P<switch>[hl])"
-    rb"|Ptamq;(?:(?P<mark>exit|sign|runs|typed)|(?P<hook>[0-9a-f]{32};[^\x1b\n]{0,1000}))\x1b\\"
+    rb"|Ptamq;(?:(?P<mark>exit|sign|runs|typed|entered)|(?P<hook>[0-9a-f]{32};[^\x1b\n]{0,1000}))\x1b\\"
 )
 _LANDMARK = re.compile(
     rb"\x1b(?!\[[0-9;]*+[mK](?!\x1b\[2[37]m))"  # colours and erasures are by far the commonest, so they go first

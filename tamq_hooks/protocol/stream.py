@@ -30,7 +30,7 @@ class Stream:
         self.in_shell = True
         self.is_relayed = False  # The shell is behind a program like ssh, so echoes come late.
         self.typed_colon_at: float | None = None  # when a colon was last typed into a line that is yet to be entered
-        self.is_overprinted = False  # Since that colon, a line of output has come between the keys.
+        self.is_overprinted = False  # Since that colon, something has come between the keys' echoes.
         self.may_hold_draft = True  # An unfinished line was seen since someone last asked the kernel.
         self.last_line = b""
         self._is_plain = False  # between `Started` and `Switched`
@@ -178,7 +178,8 @@ class Stream:
     def _is_echo(self, text: str) -> bool:
         if self._is_typed:
             return True
-        if self.fed.lines and (lines := self.fed.claim(text, self._redraws.last_output)) is not None:
+        shown = f"$ {text}" if text == self._command else text  # What follows dash's prompt is all input.
+        if self.fed.lines and (lines := self.fed.claim(shown, self._redraws.last_output)) is not None:
             self._events += map(Entered, lines)
             return True
         if self.is_relayed and self.typed_colon_at is not None and (rest := addressed(text)) is not None:
@@ -238,6 +239,10 @@ class Stream:
         elif name == b"runs" and self.is_prompting(Source.HOOK):
             self._start(self._command, is_marked=True)
             self.fed.abandon_draft()
+        elif name == b"entered":
+            self.forget_typing()
+        elif name == b"sign" and (self.prompt or (self.is_relayed and self.typed_colon_at is not None)):
+            self._text(b"        \r \r")  # An editor that wraps a line of spaces draws the same.
         elif name == b"sign" and not self.full_screen:
             self._prompt_begins(Source.PASTE_MODE, has_sign=True)
         elif name == b"exit":
@@ -270,6 +275,7 @@ class Stream:
             if self.in_shell:
                 self._head += landmark[0]
                 return
+        self.is_overprinted |= self.typed_colon_at is not None
         self._redraws.went_up(int(landmark["rows"] or 1) if landmark["up"] else None)
         self._repainting = bool(self.collector.lines) and self._block_line >= self._redraws.line
         self._head = b""
@@ -283,6 +289,7 @@ class Stream:
         else:
             text = line_text(self._head)
             self._finish(landmarks.without_sign(text) if has_sign else text)
+            self.is_overprinted = False  # An editor draws anew what was typed ahead.
         self.prompt, self._head = Prompt(source, b"" if has_sign else b" " * self._column()), b""
 
     def _column(self) -> int:
@@ -293,8 +300,9 @@ class Stream:
         return prompts.after_prompt(prompts.line_at_cursor(drawing[-FLOOD:], self.width).text)
 
     def _start(self, command: str = "", is_marked: bool = False) -> None:
+        if self.prompt and self.prompt.has_editor:  # Any other prompt may only seem to have ended.
+            self.forget_typing()
         self.prompt, self._head, self._is_plain = None, b"", True
-        self.forget_typing()
         self._events.append(Started(command, is_marked))
 
     def _finish(self, last_words: str, is_marked: bool = False) -> None:
@@ -307,9 +315,10 @@ class Stream:
         elif lines[-1:] == ["^C"]:
             lines.pop()
         self._pass_on(self.collector.close(Close.WORKER_EXIT))
-        self._repainting = self._is_typed = self.is_overprinted = self._is_plain = False
+        self._repainting = self._is_typed = self._is_plain = False
         if self.in_shell:
             self._redraws = Redraws()
         if is_marked:
+            self.is_overprinted = False
             self.fed.forget_sent(self._redraws.last_output)
         self._events.append(Prompted(is_marked))

@@ -79,7 +79,7 @@ class Marks:
         if following < 0 and limit - start < _LONGEST_INTERRUPTION:
             return None
         # Ctrl-C threw the piece's end away, or it was interrupted twice. A mix of two texts must not be sent.
-        record("reading the pane", ValueError(f"{limit - start} bytes were mixed with TAMQ's own, and were not read"))
+        record("reading output that was mixed with TAMQ's own", ValueError())
         self._note_return(number)
         return b"", limit
 

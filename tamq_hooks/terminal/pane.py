@@ -1,6 +1,7 @@
 """One pane, as its watcher sees and drives it through tmux."""
 
 import os
+import time
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -113,6 +114,10 @@ class PaneControl:
         with suppress(TmuxError):  # The pane has closed, so nobody is typing.
             return self.tmux.show("#{@tamq_typed}", self.id) == "1"
         return False
+
+    def had_key_lately(self) -> bool:
+        """Whether a client has sent the pane's session a key in the last two seconds or so."""
+        return time.time() - int(self.tmux.show("#{session_activity}", self.id) or 0) < 2
 
     def size(self) -> os.terminal_size:
         columns, rows = self.tmux.show("#{pane_width} #{pane_height}", self.id).split(" ")

@@ -20,7 +20,11 @@ def describe(pid: int) -> tuple[int, int, int, bool, tuple[str, ...]] | None:
 
 def children(pid: int) -> list[int]:
     if _LISTS_CHILDREN:
-        return [int(child) for child in _read(pid, f"task/{pid}/children").split()]
+        # A child is listed under the thread that started it. The folder has two links, and one for each thread.
+        with suppress(OSError):  # The process has ended.
+            threads = os.listdir(tasks) if os.stat(tasks := f"/proc/{pid}/task").st_nlink > 3 else [str(pid)]
+            return [int(child) for thread in threads for child in _read(pid, f"task/{thread}/children").split()]
+        return []
     pids = map(int, filter(str.isdigit, os.listdir("/proc")))
     return [other for other in pids if _stat(other)[1:2] == [str(pid)]]
 

@@ -57,18 +57,21 @@ _ADDRESS_ON_SCREEN = """#{C/ri:(^|[^[:alnum:]'"])(to:[^ ][^:]*:|to: +[^ :]+:( |$
 _NOTE_COLON = script(_if(_not("#{@tamq_typed}"), script(_set("@tamq_typed", "1"))))
 # Changing an option redraws every client, so one that is not set is left alone.
 _FORGET = script(_if(_any("#{@tamq_typed}", "#{@tamq_feeding}"), script(*_unset("@tamq_typed", "@tamq_feeding"))))
-# This puts a mark into the pane's output, right after a colon's echo. It gives up waiting if output is stopped.
-_MARK_TYPING = [
-    "run-shell",
-    r"exec >&- 2>&-; trap 'exit 0' TERM; printf '\033Ptamq;typed\033\134' >#{pane_tty} & p=$!; "
-    "(sleep 0.2; kill $$) & wait $p; kill $!; exit 0",
-]
+
+
+def _mark(name: str) -> Command:
+    """Puts a mark into the pane's output, right after a key's echo. It gives up waiting if output is stopped."""
+    write = rf"printf '\033Ptamq;{name}\033\134' >#{{pane_tty}}"
+    return [
+        "run-shell",
+        f"exec >&- 2>&-; trap 'exit 0' TERM; {write} & p=$!; (sleep 0.2; kill $$) & wait $p; kill $!; :",
+    ]
 
 
 def _colon(usual: str) -> str:
     """Notes that a colon was really typed. Where a hook would catch the line anyway, only an address counts."""
     may_be_address = _if(_any(_not(_IS_PROGRAM), _ADDRESS_ON_SCREEN), _NOTE_COLON)
-    noted = _if(_AT_HOOKED_PROMPT, _NOTE_COLON, script(_MARK_TYPING, may_be_address))
+    noted = _if(_AT_HOOKED_PROMPT, _NOTE_COLON, script(_mark("typed"), may_be_address))
     return f"{usual} ; {script(_if(_TAKES_LINES, script(noted)))}"
 
 
@@ -81,7 +84,11 @@ def _enter(usual: str) -> str:
     unwatched = _if(
         _all(_not("#{pane_pipe}"), _ADDRESS_ON_SCREEN), _tell("this pane is not watched, so it sends nothing")
     )
-    return script(_if(_TAKES_LINES, script(_if(_AT_HOOKED_PROMPT, f"{passed} ; {script(unwatched)}", unhooked)), usual))
+    # A synchronized neighbour has the same line and may have no hook. A paste reaches this pane only.
+    alone = f"{script(['set-buffer', '-b', 'tamq', chr(10)], ['paste-buffer', '-db', 'tamq'])} ; {_FORGET}"
+    is_shared = _all("#{pane_synchronized}", "#{@tamq_typed}", _ADDRESS_ON_SCREEN)
+    hooked = script(_if(is_shared, alone, passed), unwatched)
+    return script(_if(_TAKES_LINES, script(_if(_AT_HOOKED_PROMPT, hooked, unhooked)), usual))
 
 
 def _ask(request: str, passed: str) -> str:
@@ -106,7 +113,7 @@ def _after_send_keys() -> str:
         return script(add, _set("@tamq_feeding", goes_on), ["run-shell", "-b", "#{@tamq_poke}"])
 
     # A control client, such as iTerm2, sends each key in a call of its own.
-    lone_colon = _if("#{m/r:^(:|3a|0x3a)$,#{hook_argument_0}}", script(_MARK_TYPING))
+    lone_colon = _if("#{m/r:^(:|3a|0x3a)$,#{hook_argument_0}}", script(_mark("typed")))
     more = _if(
         "#{@tamq_feeding}", script(_if(has_cancel, keep("C-u", "0"), keep(keys, _not(has_enter)))), script(lone_colon)
     )
@@ -149,7 +156,11 @@ def install(tmux: Tmux, rewire: str = "") -> None:
     for key in ours:
         action = _colon(usual[key]) if key == ":" else _enter(usual[key])
         commands += [["bind-key", "-T", table, key, action] for table in ("root", _TABLE)]
-    held = {"C-y": _ask("send", _FORGET), "C-r": f"{usual['Enter']} ; {_FORGET}", "Any": "send-keys -N 1"}
+    held = {
+        "C-y": _ask("send", _FORGET),
+        "C-r": f"{script(_mark('entered'))} ; {usual['Enter']} ; {_FORGET}",
+        "Any": "send-keys",
+    }
     commands += [["bind-key", "-T", _TABLE, key, action] for key, action in held.items()]
     tmux.source([*commands, *(["set-hook", "-g", f"{name}[{_SLOT}]", body] for name, body in _hooks().items())])
 

@@ -242,7 +242,7 @@ class TestAider:
         pane.attach()
         assert pane.agent.history.path == str(pane.folder / ".aider.chat.history.md")
         log = (inside.state / "run/errors.log").read_text()
-        assert ".aider.conf.yml is not a YAML mapping" in log and "sk-secret" not in log
+        assert ".aider.conf.yml as a YAML mapping" in log and "sk-secret" not in log
 
     def test_one_that_came_and_went_sends_nothing(self, pane):
         pane.play()

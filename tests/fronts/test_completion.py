@@ -29,7 +29,7 @@ def offers(world, line):
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
-        ("tamq a", {"a", "ack", "ask"}),
+        ("tamq a", {"a", "ack", "allow", "ask"}),
         ("tamq a ", {"a", "b"}),
         ("tamq --mode ", {"output", "inbox", "pushy", "trigger"}),
         ("tamq --ver", {"--version"}),

@@ -111,6 +111,9 @@ class Terminal:
     def write(self, data):
         self.output = (self.output + data)[:1024]
 
+    def modes(self):
+        return self.MODES
+
     def drain(self):
         data, self.output = self.output, b""
         return data

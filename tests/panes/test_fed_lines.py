@@ -19,7 +19,6 @@ def feed_all(world, calls, is_late):
         for line in (f"To:audit-core: {body}" for body in BODIES):
             for keys in [(line, "Enter")] if calls == 1 else [("-l", line), ("Enter",)]:
                 world.keys("a", *keys)
-        world.wait_screen("a", "last")
     world.wait_messages(len(BODIES))
 
 

@@ -28,9 +28,7 @@ def held(world, text):
 
 
 def test_one_key_sends_the_line(world, client):
-    client.type("To:b: hi;")
-    client.burst(" touch ran")
-    client.type(" " * 60 + "\x7f" * 60 + "\r")
+    client.type(f"To:b: {BODY}" + "x\x7f" * 25 + "\r")
     held(world, f"To:b: {BODY}")
     assert world.bodies() == []
     client.burst(SEND)
@@ -41,12 +39,18 @@ def test_one_key_sends_the_line(world, client):
 
 
 def test_another_gives_it_to_the_shell(world, client):
-    client.type(f"To:b: {BODY}" + " " * 60 + "\r")
+    client.type(f"To:b: {BODY}" + "x\x7f" * 25 + "\r")
     held(world, f"To:b: {BODY}")
     client.burst(RUN)
     world.until((world.repos["a"] / "ran").exists)
     wait_prompt(world)
     assert finish(world) == []
+
+
+def test_a_line_that_has_wrapped_and_shrunk_again_is_held(world, client):
+    client.type(f"To:b: {BODY}" + " " * 60 + "\x7f" * 60 + "\r")
+    world.wait_screen("a", "Enter is held")
+    assert nothing_ran(world)
 
 
 def test_an_ordinary_line_with_a_colon_is_run(world, client):

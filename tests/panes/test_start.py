@@ -231,7 +231,7 @@ def test_the_demo_without_a_terminal(world):
 def test_the_demo_on_a_terminal(world):
     client = Client(["make", "-C", str(ROOT), "-o", "venv", f"BIN={BIN}", "run"], world.env, size=(160, 30))
     try:
-        world.until(lambda: "From:audit-core: Accepted." in client.text())
+        world.until(lambda: "From:audit-core/o: Accepted." in client.text())
         client.type("To:audit-core: my own\r")
         world.until(lambda: "From:flex-auth/o: my own" in client.text())
         client.type("\x02d")

@@ -127,7 +127,7 @@ def test_the_users_hooks_and_enter_binding_go_on_working(world):
     world.until(lambda: "56" in capture(world, "mine:"))
     world.keys("a", "To:b: fed", "Enter")
     assert finish(world) == [("operator", "x; touch PWNED"), ("operator", "fed")]
-    assert world.tmux("display", "-p", "#{@enters} #{@attaches} #{@fed}") == "x; yx; y xx x"
+    assert world.tmux("display", "-p", "#{@enters} #{@attaches} #{@fed}") == "x; yx; yx; y xx x"
     assert not list(world.root.rglob("PWNED"))
     world.tamq("cleanup")
     assert (world.tmux("show-hooks", "-g"), world.tmux("show-hooks", "-gw"), world.tmux("list-keys")) == before

@@ -14,9 +14,9 @@ each_shell = pytest.mark.parametrize("shell", ["bash", "zsh-fancy", "fish", "das
 def run_script(world, text):
     """Returns the client, once the script runs."""
     os.mkfifo(world.repos["a"] / "go")
-    (world.repos["a"] / "script").write_text(f"echo running\n{text}")
+    (world.repos["a"] / "build").write_text(f"echo running\n{text}")
     client = world.attach("a")
-    client.type("sh script\r")
+    client.type("sh build\r")
     world.wait_screen("a", "running")
     return client
 

@@ -103,7 +103,7 @@ def test_the_status_key_shows_why_mail_is_held_and_a_new_mode_releases_it(inside
     reason = inside.until(lambda: inside.status("b")["reason"])
     client = inside.attach("b")
     client.type(f"{PREFIX}G")
-    sees(inside, client, "held:")
+    sees(inside, client, "sleep is not")
     sees(inside, client, reason.split()[-1])
     client.burst("mkkk\r")
     inside.wait_state(message, "injected")
