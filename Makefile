@@ -27,9 +27,10 @@ test-agents: dev ## the tests with the five real coding agents, offline
 test-matrix: ## the suite on the oldest and the newest tmux and Python; needs micromamba
 	tests/matrix.sh $(ARGS)
 
-lint: dev ## ruff, mypy and shellcheck
+lint: dev ## ruff, import-linter, mypy and shellcheck
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
 	$(BIN)/mypy scripts/*.py
 	$(BIN)/shellcheck tamq.tmux .ci/run scripts/*.sh tamq_hooks/shell/bashrc tamq_hooks/shell/*.*ash tests/*.sh tests/agents/run tests/agents/kit/install tests/agents/kit/offline

@@ -16,13 +16,13 @@ from unittest.mock import patch
 from rich.console import Console
 from rich.terminal_theme import TerminalTheme
 
-from tamq_hooks.delivery import accept, lifecycle
+from tamq_hooks.mail import accept, lifecycle
 from tamq_hooks.protocol.message import Message, Mode, Origin
 from tamq_hooks.store import files, repair, wake
 from tamq_hooks.store.endpoint import Report
 from tamq_hooks.store.settings import Settings
 from tamq_hooks.store.store import Store
-from tamq_hooks.terminal.tmux import Tmux
+from tamq_hooks.tmux.client import Tmux
 from tamq_hooks.ui.app import Popup
 from tamq_hooks.ui.mailroom import Mailroom
 

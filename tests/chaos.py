@@ -17,7 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
-from tests.lifecycle import live
+from tests.support import live
 from tests.support.world import World
 
 IN_FLIGHT = 150  # senders wait for the recipients beyond this, so that the kills fall all through the work

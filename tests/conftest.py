@@ -5,6 +5,8 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.world import World
 
+pytest_plugins = ["tests.support.fixtures"]
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

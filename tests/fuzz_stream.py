@@ -11,11 +11,11 @@ import atheris
 with atheris.instrument_imports(include=["tamq_hooks"]):
     from tamq_hooks.protocol.blocks import Block
     from tamq_hooks.protocol.envelope import envelope
-    from tamq_hooks.protocol.fed import UNKNOWN_KEY
-    from tamq_hooks.protocol.landmarks import EXIT_MARK
     from tamq_hooks.protocol.message import Message, Origin
-    from tamq_hooks.protocol.prompts import address_at_cursor
-    from tamq_hooks.protocol.stream import FLOOD, Stream
+    from tamq_hooks.vt.escape_scanner import EXIT_MARK
+    from tamq_hooks.vt.fed_lines import UNKNOWN_KEY
+    from tamq_hooks.vt.prompts import address_at_cursor
+    from tamq_hooks.vt.stream import FLOOD, Stream
 
 MAX_BYTES = 2000
 KEY, HOOK_MARKS = b"0" * 32, (b"prompt", b"piece", b"line", b"command", b"plain", b"ready", b"more")

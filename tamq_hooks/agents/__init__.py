@@ -3,11 +3,11 @@
 import os
 import sys
 
-from tamq_hooks.agents.base import Agent
+from tamq_hooks.agents.common.agent import Agent
 from tamq_hooks.agents.common.launch import program
-from tamq_hooks.terminal.process import Process
+from tamq_hooks.system.process import Process
 
-NAMES = frozenset(name[:-3] for name in os.listdir(__path__[0]) if name.endswith(".py")) - {"__init__", "base"}
+NAMES = frozenset(name[:-3] for name in os.listdir(__path__[0]) if name.endswith(".py")) - {"__init__"}
 
 
 def recognise(front: list[Process]) -> tuple[type[Agent], Process] | None:

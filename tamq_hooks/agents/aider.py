@@ -7,11 +7,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import BinaryIO
 
-from tamq_hooks.agents.base import Agent, Composer, ComposerState, Kind, Record
 from tamq_hooks.agents.common import drafts, files, launch
+from tamq_hooks.agents.common.agent import Agent, Composer, ComposerState, Kind, Record
 from tamq_hooks.store.error_log import logged
-from tamq_hooks.terminal import process as processes
-from tamq_hooks.terminal.screen import Screen
+from tamq_hooks.system import process as processes
+from tamq_hooks.vt.screen import Screen
 
 _STARTED = "# aider chat started at "
 _OWN_END = "  \n"  # aider ends its own lines so. A reply ends in an empty line.

@@ -6,9 +6,9 @@ import re
 import time
 from collections.abc import Callable
 
-from tamq_hooks.agents.base import Agent, Composer, ComposerState, Kind, Record
 from tamq_hooks.agents.common import drafts, files
-from tamq_hooks.terminal.screen import Screen
+from tamq_hooks.agents.common.agent import Agent, Composer, ComposerState, Kind, Record
+from tamq_hooks.vt.screen import Screen
 
 _PASTE = re.compile(r"\n*<pasted_content[^>\n]*>\n(.*?)\n</pasted_content[^>\n]*>\n?", re.DOTALL)
 _NOT_NEW = ("isSidechain", "isMeta", "isAbortedMidStream", "isApiErrorMessage", "isCompactSummary", "forkedFrom")

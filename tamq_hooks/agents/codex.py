@@ -6,10 +6,10 @@ import re
 import time
 from functools import partial
 
-from tamq_hooks.agents.base import Agent, Composer, ComposerState, Kind, Record
 from tamq_hooks.agents.common import drafts, files, launch
+from tamq_hooks.agents.common.agent import Agent, Composer, ComposerState, Kind, Record
 from tamq_hooks.agents.common.ownership import Entry, SharedFolderAgent
-from tamq_hooks.terminal.screen import Screen
+from tamq_hooks.vt.screen import Screen
 
 _KINDS = {"UserMessage": Kind.PROMPT, "AgentMessage": Kind.REPLY}
 

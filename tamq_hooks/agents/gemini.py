@@ -5,10 +5,10 @@ import os
 import re
 import time
 
-from tamq_hooks.agents.base import Composer, ComposerState, Kind, Record
 from tamq_hooks.agents.common import drafts, files, launch
+from tamq_hooks.agents.common.agent import Composer, ComposerState, Kind, Record
 from tamq_hooks.agents.common.ownership import Entry, SharedFolderAgent
-from tamq_hooks.terminal.screen import Screen
+from tamq_hooks.vt.screen import Screen
 
 REPLAY_SECONDS = 0.3  # A replayed prompt is followed this soon by the reply that gives it away.
 _PLACEHOLDERS = ("  Type your message", "  Press 'Esc' for NORMAL mode")

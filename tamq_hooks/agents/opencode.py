@@ -7,10 +7,10 @@ import sqlite3
 from contextlib import closing
 from urllib.parse import quote
 
-from tamq_hooks.agents.base import Composer, ComposerState, Kind, Record
+from tamq_hooks.agents.common.agent import Composer, ComposerState, Kind, Record
 from tamq_hooks.agents.common.ownership import Entry, SharedFolderAgent
-from tamq_hooks.terminal import process as processes
-from tamq_hooks.terminal.screen import Screen
+from tamq_hooks.system import process as processes
+from tamq_hooks.vt.screen import Screen
 
 _PART = "message.part.updated.1"
 # A fork copies messages with their old times, which puts them before their session.

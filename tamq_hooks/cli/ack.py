@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from tamq_hooks.cli import options
 from tamq_hooks.cli.options import Args
-from tamq_hooks.delivery import lifecycle
+from tamq_hooks.mail import lifecycle
 from tamq_hooks.protocol.message import Message
 from tamq_hooks.store.history import History
 

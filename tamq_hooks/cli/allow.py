@@ -2,9 +2,10 @@
 
 from tamq_hooks.cli import options
 from tamq_hooks.cli.options import Args, Parser
-from tamq_hooks.delivery import control, identity
+from tamq_hooks.mail import identity
 from tamq_hooks.protocol.envelope import visible
-from tamq_hooks.terminal.tmux import Tmux
+from tamq_hooks.status import control
+from tamq_hooks.tmux.client import Tmux
 
 
 def allow_arguments(parser: Parser) -> None:

@@ -2,7 +2,7 @@
 
 from tamq_hooks.cli import options, output, send
 from tamq_hooks.cli.options import Args, Parser
-from tamq_hooks.delivery import lifecycle, waiting
+from tamq_hooks.mail import lifecycle, waiting
 from tamq_hooks.protocol.envelope import inert
 from tamq_hooks.store import settings as settings_file
 

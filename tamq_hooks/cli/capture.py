@@ -5,8 +5,8 @@ import time
 
 from tamq_hooks.cli import capture_markdown, options, output
 from tamq_hooks.cli.options import Args, Parser
-from tamq_hooks.delivery import identity, lifecycle
 from tamq_hooks.errors import TamqError
+from tamq_hooks.mail import identity, lifecycle
 from tamq_hooks.store import files
 from tamq_hooks.store.ledger import EVENTS
 

@@ -8,7 +8,6 @@ from typing import Any
 
 from tamq_hooks.cli import output
 from tamq_hooks.cli.options import Args, Parser
-from tamq_hooks.delivery import suggest
 from tamq_hooks.errors import TamqError
 from tamq_hooks.protocol.envelope import visible
 from tamq_hooks.protocol.message import State
@@ -16,6 +15,7 @@ from tamq_hooks.store import registry
 from tamq_hooks.store.error_log import logged
 from tamq_hooks.store.history import History
 from tamq_hooks.store.store import Store
+from tamq_hooks.ui import suggest
 
 Offers = Iterable[str]  # If the offers are a dict, its values describe them.
 

@@ -5,8 +5,8 @@ import re
 
 from tamq_hooks.cli import marked_section, options, output
 from tamq_hooks.cli.options import Args, Parser
-from tamq_hooks.delivery import identity
 from tamq_hooks.errors import TamqError
+from tamq_hooks.mail import identity
 from tamq_hooks.protocol.envelope import visible
 from tamq_hooks.store import files, registry
 from tamq_hooks.store.store import Store

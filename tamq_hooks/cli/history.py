@@ -6,9 +6,10 @@ from datetime import datetime
 from tamq_hooks.cli import options, output
 from tamq_hooks.cli.options import Args, Parser
 from tamq_hooks.cli.tables import print_table
-from tamq_hooks.delivery import identity, lifecycle, overview, waiting
+from tamq_hooks.mail import identity, lifecycle, waiting
 from tamq_hooks.protocol.envelope import envelope, inert, visible
 from tamq_hooks.protocol.message import PUBLIC_STATES, Message
+from tamq_hooks.status import overview
 from tamq_hooks.store import settings as settings_file
 from tamq_hooks.store.history import History
 from tamq_hooks.store.ledger import Event

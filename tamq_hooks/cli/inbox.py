@@ -7,9 +7,9 @@ from itertools import chain
 
 from tamq_hooks.cli import options, output
 from tamq_hooks.cli.options import Args, Parser
-from tamq_hooks.delivery import identity, lifecycle, waiting
-from tamq_hooks.delivery import inbox as mailbox
 from tamq_hooks.errors import TimedOut
+from tamq_hooks.mail import identity, lifecycle, waiting
+from tamq_hooks.mail import inbox as mailbox
 from tamq_hooks.protocol.envelope import envelope
 from tamq_hooks.protocol.message import Message
 from tamq_hooks.store import settings as settings_file

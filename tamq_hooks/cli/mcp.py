@@ -2,8 +2,8 @@
 
 from tamq_hooks.cli import options
 from tamq_hooks.cli.options import Args, Parser
-from tamq_hooks.delivery import identity
 from tamq_hooks.errors import TamqError
+from tamq_hooks.mail import identity
 
 
 def mcp_arguments(parser: Parser) -> None:

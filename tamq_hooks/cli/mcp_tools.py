@@ -15,19 +15,20 @@ from pydantic import Field
 from tamq_hooks import __version__
 from tamq_hooks.cli import options
 from tamq_hooks.cli.guide import peers_of
-from tamq_hooks.delivery import accept, lifecycle, overview, waiting
-from tamq_hooks.delivery import inbox as mailbox
 from tamq_hooks.errors import TamqError
+from tamq_hooks.mail import accept, lifecycle, waiting
+from tamq_hooks.mail import inbox as mailbox
 from tamq_hooks.protocol import duration
 from tamq_hooks.protocol.envelope import wants_ack
 from tamq_hooks.protocol.message import Message, Origin
+from tamq_hooks.status import overview
 from tamq_hooks.store import settings as settings_file
 from tamq_hooks.store import wake
 from tamq_hooks.store.history import History
 from tamq_hooks.store.paths import state_folder
 from tamq_hooks.store.settings import Settings
 from tamq_hooks.store.store import Store, explain
-from tamq_hooks.terminal.tmux import Tmux
+from tamq_hooks.tmux.client import Tmux
 
 Json = dict[str, Any]
 To = Annotated[str, Field(min_length=1, description="A repo's exact slug")]

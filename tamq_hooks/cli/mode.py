@@ -2,10 +2,11 @@
 
 from tamq_hooks.cli import options
 from tamq_hooks.cli.options import Args, Parser
-from tamq_hooks.delivery import control, identity, lifecycle
+from tamq_hooks.mail import identity, lifecycle
 from tamq_hooks.protocol.envelope import visible
 from tamq_hooks.protocol.message import Mode, Policy
-from tamq_hooks.terminal.tmux import Tmux
+from tamq_hooks.status import control
+from tamq_hooks.tmux.client import Tmux
 
 
 def mode_arguments(parser: Parser) -> None:

@@ -57,7 +57,7 @@ def opened_store() -> Iterator[Store]:
     store = Store()
     yield store
     if store.changed_unheard and store.has_followers():
-        from tamq_hooks.delivery.status_line import publish_from_outside
+        from tamq_hooks.status.status_line import publish_from_outside
 
         with logged("updating the status line", OSError):
             publish_from_outside(store)

@@ -2,7 +2,7 @@
 
 from tamq_hooks.cli import options
 from tamq_hooks.cli.options import Args, Parser
-from tamq_hooks.delivery import lifecycle
+from tamq_hooks.mail import lifecycle
 from tamq_hooks.store.purge import purge_older_than, purge_one
 
 

@@ -4,8 +4,8 @@ import sys
 
 from tamq_hooks.cli import options, output
 from tamq_hooks.cli.options import Args, Parser
-from tamq_hooks.delivery import accept, identity
 from tamq_hooks.errors import OverLimit, TamqError
+from tamq_hooks.mail import accept, identity
 from tamq_hooks.protocol.address import LONGEST_ADDRESS
 from tamq_hooks.protocol.message import Origin
 from tamq_hooks.store import settings as settings_file
@@ -42,7 +42,7 @@ def reply_arguments(parser: Parser) -> None:
 
 
 def reply(args: Args) -> None:
-    from tamq_hooks.delivery import lifecycle
+    from tamq_hooks.mail import lifecycle
 
     with options.opened_store() as store, lifecycle.current(store) as history:
         settings = settings_file.load(store.root)

@@ -3,9 +3,10 @@
 from tamq_hooks.cli import options, output
 from tamq_hooks.cli.options import Args
 from tamq_hooks.cli.tables import print_table
-from tamq_hooks.delivery import lifecycle, overview
+from tamq_hooks.mail import lifecycle
 from tamq_hooks.protocol.envelope import visible
-from tamq_hooks.terminal.tmux import Tmux
+from tamq_hooks.status import overview
+from tamq_hooks.tmux.client import Tmux
 
 status_arguments = options.add_json
 

@@ -3,8 +3,8 @@
 import sys
 from collections.abc import Sequence
 
-from tamq_hooks.protocol.cells import text_width
 from tamq_hooks.protocol.envelope import inert, visible
+from tamq_hooks.vt.cells import text_width
 
 _STYLES = {"pending": "yellow", "awaiting_ack": "cyan", "injected": "green", "acknowledged": "green", "failed": "red"}
 _ROOMY, _LEAST_LAST, _LEAST_SLUG = 100, 8, 6  # These widths are in cells.

@@ -5,12 +5,12 @@ from contextlib import closing, suppress
 
 from tamq_hooks.cli import options, output
 from tamq_hooks.cli.options import Args, Parser
-from tamq_hooks.delivery import identity
 from tamq_hooks.errors import TamqError
+from tamq_hooks.mail import identity
 from tamq_hooks.store.history import History
 from tamq_hooks.store.paths import state_folder
 from tamq_hooks.store.store import explain
-from tamq_hooks.terminal.tmux import Tmux
+from tamq_hooks.tmux.client import Tmux
 
 
 def ui_arguments(parser: Parser) -> None:

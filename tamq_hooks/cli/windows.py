@@ -13,7 +13,7 @@ from tamq_hooks.protocol.message import Mode, Policy
 from tamq_hooks.store import settings as settings_file
 from tamq_hooks.store.paths import bundled
 from tamq_hooks.store.store import Store
-from tamq_hooks.terminal.tmux import Tmux, TmuxError
+from tamq_hooks.tmux.client import Tmux, TmuxError
 
 # session/ is imported where it is used: --help and completion load this module, and need none of it.
 

@@ -3,9 +3,9 @@
 import sys
 from contextlib import suppress
 
-from tamq_hooks.terminal import wiring
-from tamq_hooks.terminal.tmux import Tmux, TmuxError
+from tamq_hooks.tmux import bindings
+from tamq_hooks.tmux.client import Tmux, TmuxError
 
 if __name__ == "__main__":
     with suppress(TmuxError):  # anything printed here would cover the user's pane
-        wiring.install(Tmux(socket=sys.argv[2], program=sys.argv[1]))
+        bindings.install(Tmux(socket=sys.argv[2], program=sys.argv[1]))

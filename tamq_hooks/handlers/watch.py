@@ -17,7 +17,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from tamq_hooks.errors import TamqError
 from tamq_hooks.store import files
 from tamq_hooks.store.paths import state_folder, watcher_lock
-from tamq_hooks.terminal.journal import Journal
+from tamq_hooks.system.checkpoint import Checkpoint
 
 _MOST_CRASHES = 8  # in quick succession
 _HANDOVER_SECONDS = 10
@@ -31,14 +31,14 @@ def main(program: str, repo: str, socket: str, pane: str) -> None:
         if not _take_lock(stack, lock):
             return
         stack.enter_context(_guarded())
-        journal = Journal()
+        checkpoint = Checkpoint()
         crashes, last_crash = 0, 0.0
         while crashes < _MOST_CRASHES:
             lifeline, held_by_parent = os.pipe()
             child = os.fork()
             if not child:
                 os.close(held_by_parent)
-                _watch(program, repo, socket, pane, journal, lifeline)
+                _watch(program, repo, socket, pane, checkpoint, lifeline)
                 os.close(lifeline)
                 continue
             os.close(lifeline)
@@ -49,7 +49,7 @@ def main(program: str, repo: str, socket: str, pane: str) -> None:
             if code > 0 or -code in (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS):
                 crashes, last_crash = crashes + 1 if time.monotonic() - last_crash < 10 else 1, time.monotonic()
                 if crashes > 1:  # what it had read may be the cause
-                    journal.reset()
+                    checkpoint.reset()
                     time.sleep(0.1 * crashes)
 
 
@@ -80,14 +80,14 @@ def _take_lock(stack: ExitStack, path: str) -> bool:
     return False
 
 
-def _watch(program: str, repo: str, socket: str, pane: str, journal: Journal, lifeline: int) -> None:
+def _watch(program: str, repo: str, socket: str, pane: str, checkpoint: Checkpoint, lifeline: int) -> None:
     """Ends the process, unless its supervisor has died."""
     # Imported after the fork, or the supervisor would hold a second copy of all that the watcher touches.
     gc.disable()
-    from tamq_hooks.pane.watcher import Watcher
     from tamq_hooks.store.store import Store
-    from tamq_hooks.terminal.pane import PaneControl
-    from tamq_hooks.terminal.tmux import Tmux, TmuxError
+    from tamq_hooks.tmux.client import Tmux, TmuxError
+    from tamq_hooks.tmux.pane import PaneControl
+    from tamq_hooks.watcher.loop import Watcher
 
     gc.freeze()
     gc.enable()
@@ -98,7 +98,7 @@ def _watch(program: str, repo: str, socket: str, pane: str, journal: Journal, li
         # The tmux clients inherit this lock, so a paste that a killed watcher began is over before we look.
         with files.locked(f"{folder}/paste.lock") as lock:
             tmux.keep_fds = (lock,)
-            if not Watcher(store, repo, PaneControl(tmux, pane), journal).run(lifeline):
+            if not Watcher(store, repo, PaneControl(tmux, pane), checkpoint).run(lifeline):
                 return
         with suppress(OSError), store.change() as change:
             change.wake(repo)  # which now reaches another watcher, to keep this repo's deadlines

@@ -10,17 +10,17 @@ from collections.abc import Callable, Iterator
 from enum import StrEnum
 
 from tamq_hooks import __version__
-from tamq_hooks.delivery import overview, status_line
-from tamq_hooks.delivery.accept import check_slug
 from tamq_hooks.errors import TamqError
+from tamq_hooks.mail.accept import check_slug
 from tamq_hooks.session import plugin, round_trip
+from tamq_hooks.status import overview, status_line
 from tamq_hooks.store import error_log, files, registry, repair, settings_file
 from tamq_hooks.store.paths import bundled, gita_folder, state_folder
 from tamq_hooks.store.paths import settings_file as settings_path
 from tamq_hooks.store.settings import Settings
 from tamq_hooks.store.store import Store, explain, has_state
-from tamq_hooks.terminal import panes
-from tamq_hooks.terminal.tmux import Tmux
+from tamq_hooks.tmux import panes
+from tamq_hooks.tmux.client import Tmux
 
 _ERRORS_SHOWN = 10
 

@@ -4,8 +4,8 @@ from tamq_hooks.session import enrol, status_bar
 from tamq_hooks.session.layout import SESSION
 from tamq_hooks.session.start import one_at_a_time
 from tamq_hooks.store.store import Store
-from tamq_hooks.terminal import panes, wiring
-from tamq_hooks.terminal.tmux import Command, Tmux
+from tamq_hooks.tmux import bindings, panes
+from tamq_hooks.tmux.client import Command, Tmux
 
 _PATIENCE = 10
 
@@ -16,7 +16,7 @@ def cleanup(store: Store, tmux: Tmux) -> list[str]:
         if not (every := panes.all_panes(tmux)):
             return []
         server = int(tmux.show("#{pid}"))
-        wiring.remove(tmux)
+        bindings.remove(tmux)
         status_bar.undecorate(tmux)
         ours = {pane.session for pane in every if pane.session_is_ours}
         commands: list[Command] = []

@@ -12,8 +12,8 @@ from tamq_hooks.store.endpoint import Endpoint
 from tamq_hooks.store.paths import bundled, folder_name, shell_hooks
 from tamq_hooks.store.settings import Settings
 from tamq_hooks.store.store import Store
-from tamq_hooks.terminal import wiring
-from tamq_hooks.terminal.tmux import Command, Tmux, literal
+from tamq_hooks.tmux import bindings
+from tamq_hooks.tmux.client import Command, Tmux, literal
 
 PATIENCE = 30
 _HANDOVER_SECONDS = 2
@@ -69,7 +69,7 @@ def users_shell(tmux: Tmux) -> list[str]:
 
 
 def prepare_server(tmux: Tmux) -> None:
-    wiring.install(tmux, programs.rewire(tmux))
+    bindings.install(tmux, programs.rewire(tmux))
     status_bar.decorate(tmux)
 
 

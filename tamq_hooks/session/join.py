@@ -11,8 +11,8 @@ from tamq_hooks.session.enrol import Wishes
 from tamq_hooks.session.repos import Repo
 from tamq_hooks.session.start import one_at_a_time
 from tamq_hooks.store.store import Store
-from tamq_hooks.terminal import panes
-from tamq_hooks.terminal.tmux import Tmux
+from tamq_hooks.tmux import panes
+from tamq_hooks.tmux.client import Tmux
 
 
 def own_pane() -> str:

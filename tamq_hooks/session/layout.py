@@ -14,8 +14,8 @@ from tamq_hooks.errors import TamqError
 from tamq_hooks.session import programs
 from tamq_hooks.store.paths import bundled
 from tamq_hooks.store.store import Store
-from tamq_hooks.terminal import panes
-from tamq_hooks.terminal.tmux import Command, Tmux, TmuxError, literal
+from tamq_hooks.tmux import panes
+from tamq_hooks.tmux.client import Command, Tmux, TmuxError, literal
 
 Workspace = dict[str, Any]
 

@@ -4,14 +4,14 @@ import re
 import shlex
 import sys
 
-from tamq_hooks.delivery import status_line, window_counts
 from tamq_hooks.errors import TamqError
 from tamq_hooks.protocol.address import unknown
 from tamq_hooks.session import programs, status_bar
+from tamq_hooks.status import status_line, window_counts
 from tamq_hooks.store.paths import bundled
 from tamq_hooks.store.store import Store
-from tamq_hooks.terminal import wiring
-from tamq_hooks.terminal.tmux import Command, Tmux, TmuxError, literal, script
+from tamq_hooks.tmux import bindings
+from tamq_hooks.tmux.client import Command, Tmux, TmuxError, literal, script
 
 DEFAULT_KEYS = {"inbox": "Q", "status": "G"}
 
@@ -45,7 +45,7 @@ def load(tmux: Tmux) -> None:
 
 def popup_keys(tmux: Tmux) -> dict[str, str]:
     """The view that each of TAMQ's keys opens."""
-    return _ours_among(wiring.bindings(tmux, "prefix"))
+    return _ours_among(bindings.bindings(tmux, "prefix"))
 
 
 def _ours_among(bindings: dict[str, str]) -> dict[str, str]:
@@ -71,7 +71,7 @@ def _misfit(name: str, value: str) -> str:
 
 
 def _bind_keys(tmux: Tmux, options: dict[str, str]) -> list[str]:
-    bound = wiring.bindings(tmux, "prefix")
+    bound = bindings.bindings(tmux, "prefix")
     ours = _ours_among(bound)
     chosen = {view: options[f"@tamq-{view}-key"] for view in DEFAULT_KEYS}
     taken = {*(bound.keys() - ours.keys()), *chosen.values()}

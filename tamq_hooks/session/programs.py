@@ -8,7 +8,7 @@ import sys
 from tamq_hooks.store import files
 from tamq_hooks.store.paths import LOCATING_VARIABLES, bundled
 from tamq_hooks.store.store import Store
-from tamq_hooks.terminal.tmux import Tmux
+from tamq_hooks.tmux.client import Tmux
 
 # -E and -P keep a repo's own json.py or yaml.py from being imported.
 _PYTHON = (sys.executable, "-E", "-P", "-X", "utf8", "-m")

@@ -4,11 +4,11 @@ import os
 import sys
 from typing import NamedTuple
 
-from tamq_hooks.delivery import identity
-from tamq_hooks.delivery.accept import check_slug
 from tamq_hooks.errors import TamqError
+from tamq_hooks.mail import identity
+from tamq_hooks.mail.accept import check_slug
 from tamq_hooks.store import registry
-from tamq_hooks.terminal import spawn
+from tamq_hooks.system import spawn
 
 
 class Repo(NamedTuple):

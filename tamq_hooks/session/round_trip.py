@@ -12,7 +12,7 @@ from pathlib import Path
 from tamq_hooks.errors import TamqError
 from tamq_hooks.session import enrol, programs
 from tamq_hooks.store.paths import LOCATING_VARIABLES
-from tamq_hooks.terminal.tmux import Tmux, TmuxError
+from tamq_hooks.tmux.client import Tmux, TmuxError
 
 _ANSWERS = r"""while read -r line; do case $line in *ping*) printf 'To:asker: pong\n\n' ;; esac; done"""
 _ASKS = r"printf 'To:answerer: ping\n\n'; exec cat"

@@ -6,17 +6,18 @@ from contextlib import contextmanager, suppress
 
 from filelock import FileLock, Timeout
 
-from tamq_hooks.delivery import control
 from tamq_hooks.errors import TamqError
 from tamq_hooks.session import enrol, layout, programs
 from tamq_hooks.session.enrol import Wishes
 from tamq_hooks.session.repos import Repo
+from tamq_hooks.status import control
 from tamq_hooks.store import files, hook_key
 from tamq_hooks.store.settings import Settings
 from tamq_hooks.store.store import Store
-from tamq_hooks.terminal import panes, process
-from tamq_hooks.terminal.panes import Pane
-from tamq_hooks.terminal.tmux import Command, Tmux, TmuxError, literal
+from tamq_hooks.system import process
+from tamq_hooks.tmux import panes
+from tamq_hooks.tmux.client import Command, Tmux, TmuxError, literal
+from tamq_hooks.tmux.panes import Pane
 
 _LOCK_SECONDS = 120
 

@@ -1,9 +1,9 @@
 """Gives the totals a place in the managed session's status line. delivery/status_line.py keeps them current."""
 
-from tamq_hooks.delivery import window_counts
-from tamq_hooks.terminal import panes
-from tamq_hooks.terminal.panes import Pane
-from tamq_hooks.terminal.tmux import Command, Tmux
+from tamq_hooks.status import window_counts
+from tamq_hooks.tmux import panes
+from tamq_hooks.tmux.client import Command, Tmux
+from tamq_hooks.tmux.panes import Pane
 
 _STOCK_RIGHT = '"#{=21:pane_title}" %H:%M %d-%b-%y'
 _ROOM = 40  # columns for the totals

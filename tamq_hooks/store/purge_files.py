@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from tamq_hooks.protocol.message import OPEN_STATES, State
-from tamq_hooks.store import files, ledger, mail, spare
+from tamq_hooks.store import files, ledger, mail_file, spare
 from tamq_hooks.store.history import History
 from tamq_hooks.store.spool import Entry, Spool
 from tamq_hooks.store.store import Change, Store
@@ -63,11 +63,11 @@ def _files_of_purged(history: History, purged: set[str], since: int) -> Iterator
         yield from ((spool, path) for path in (*in_cur, *in_new) if _is_named(path, purged))
         # A mail reader that edits a message saves it under a name of its own, which is then set aside.
         for path in spool.set_aside_paths():
-            if _is_named(path, purged) or mail.id_in(_head(path)) in purged:
+            if _is_named(path, purged) or mail_file.id_in(_head(path)) in purged:
                 yield spool, path
         # A sender that was killed and then repeated itself has left a draft under another id.
         for path, _ in spool.listing("tmp"):
-            if _is_named(path, purged) or mail.key_in(_head(path)) in keys:
+            if _is_named(path, purged) or mail_file.key_in(_head(path)) in keys:
                 yield spool, path
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from tamq_hooks.protocol.message import OPEN_STATES, Message, State
-from tamq_hooks.store import files, mail
+from tamq_hooks.store import files, mail_file
 from tamq_hooks.store.error_log import logged
 from tamq_hooks.store.paths import folder_name
 
@@ -73,7 +73,7 @@ class Spool:
 
     def write_draft(self, message: Message) -> None:
         self.create()
-        files.write(self.draft_path(message), mail.encode(message))
+        files.write(self.draft_path(message), mail_file.encode(message))
 
     def sync_draft(self, message: Message) -> None:
         files.sync(self.draft_path(message))
@@ -118,7 +118,7 @@ class Spool:
     def load(self, entry: Entry, path: str | None = None) -> Message:
         """Raises FileNotFoundError if the message has moved, and ValueError if it is damaged."""
         with open(path or self.path(entry), "rb", buffering=0) as file:
-            message = mail.decode(file.read())
+            message = mail_file.decode(file.read())
         if (message.id, message.to) != (entry.id, self.repo):
             raise ValueError("its name and its content disagree")
         return message._replace(seq=entry.seq, state=entry.state, attempts=entry.attempts, due=entry.due)

@@ -11,7 +11,7 @@ from typing import Any
 
 from tamq_hooks.errors import TamqError
 from tamq_hooks.protocol.message import NEXT_STATES, Message, timestamp
-from tamq_hooks.store import files, ledger, mail, wake
+from tamq_hooks.store import files, ledger, mail_file, wake
 from tamq_hooks.store.endpoint import Endpoint
 from tamq_hooks.store.error_log import logged, record
 from tamq_hooks.store.paths import folder_name, slug_of, state_folder
@@ -93,7 +93,7 @@ class Store:
         """Write and sync each message in tmp/, ready for `Change.add`. Returns the errors, by message id."""
         if self._spare and len(messages) == 1:
             spool = self.spool(messages[0].to)
-            if spool.exists() and self._spare.become(spool.draft_path(messages[0]), mail.encode(messages[0])):
+            if spool.exists() and self._spare.become(spool.draft_path(messages[0]), mail_file.encode(messages[0])):
                 return {}
         errors: dict[str, OSError] = {}
         # Syncing only after all are written lets the file system commit them together.

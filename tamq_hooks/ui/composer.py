@@ -11,11 +11,10 @@ from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Static, TextArea
 
-from tamq_hooks.delivery import suggest
 from tamq_hooks.protocol.envelope import visible
 from tamq_hooks.protocol.message import Message
 from tamq_hooks.store import registry
-from tamq_hooks.ui import drawing
+from tamq_hooks.ui import drawing, suggest
 from tamq_hooks.ui.dialogs import Dialog, Field
 from tamq_hooks.ui.drawing import plain
 from tamq_hooks.ui.page import Surface

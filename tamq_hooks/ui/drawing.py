@@ -5,9 +5,9 @@ from datetime import datetime
 
 from textual.content import Content
 
-from tamq_hooks.delivery.overview import RepoStatus
 from tamq_hooks.protocol.envelope import visible
 from tamq_hooks.protocol.message import Message, Mode, Origin, State
+from tamq_hooks.status.overview import RepoStatus
 from tamq_hooks.store.ledger import Event
 
 Repos = Mapping[str, RepoStatus]

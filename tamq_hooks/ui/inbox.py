@@ -9,7 +9,7 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
-from tamq_hooks.delivery import lifecycle
+from tamq_hooks.mail import lifecycle
 from tamq_hooks.protocol.message import Message, State
 from tamq_hooks.store.history import Listing
 from tamq_hooks.ui import drawing

@@ -4,15 +4,16 @@ import os
 from contextlib import closing
 from typing import NamedTuple
 
-from tamq_hooks.delivery import accept, control, identity, lifecycle, overview
-from tamq_hooks.delivery.overview import RepoStatus
 from tamq_hooks.errors import TamqError
+from tamq_hooks.mail import accept, identity, lifecycle
 from tamq_hooks.protocol.message import Message, Origin, State
+from tamq_hooks.status import control, overview
+from tamq_hooks.status.overview import RepoStatus
 from tamq_hooks.store import repair
 from tamq_hooks.store import settings as settings_file
 from tamq_hooks.store.history import History, Listing
 from tamq_hooks.store.ledger import Event
-from tamq_hooks.terminal.tmux import Tmux
+from tamq_hooks.tmux.client import Tmux
 
 MOST_MATCHES = 1000
 MOST_EVENTS = 40

@@ -10,8 +10,8 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widgets import Static
 
-from tamq_hooks.delivery.accept import Sent
 from tamq_hooks.errors import TamqError
+from tamq_hooks.mail.accept import Sent
 from tamq_hooks.store.store import explain
 from tamq_hooks.ui import drawing
 from tamq_hooks.ui.mailroom import Mailroom

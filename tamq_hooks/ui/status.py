@@ -7,8 +7,8 @@ from textual.binding import BindingType
 from textual.content import Content
 from textual.widgets import Static
 
-from tamq_hooks.delivery.overview import RepoStatus
 from tamq_hooks.protocol.message import MEANINGS, State
+from tamq_hooks.status.overview import RepoStatus
 from tamq_hooks.ui import drawing
 from tamq_hooks.ui.composer import Composer, Drafts
 from tamq_hooks.ui.drawing import COUNTED, cell, plain

@@ -10,7 +10,7 @@ import json
 import os
 import time
 
-from tamq_hooks.agents.base import ComposerState
+from tamq_hooks.agents.common.agent import ComposerState
 from tests.agents import real
 from tests.agents.kit.agent_home import configure
 from tests.agents.kit.mock_model import MockModel, Step

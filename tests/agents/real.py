@@ -9,9 +9,9 @@ from contextlib import suppress
 from itertools import count
 
 from tamq_hooks.agents import recognise
-from tamq_hooks.agents.base import ComposerState
-from tamq_hooks.terminal import process as processes
-from tamq_hooks.terminal.screen import Screen
+from tamq_hooks.agents.common.agent import ComposerState
+from tamq_hooks.system import process as processes
+from tamq_hooks.vt.screen import Screen
 from tests.agents.kit.agent_home import APPROVAL, configure
 from tests.agents.kit.mock_model import Step
 

@@ -8,7 +8,7 @@ from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
-from tamq_hooks.terminal.screen import Screen
+from tamq_hooks.vt.screen import Screen
 
 RECORDED = Path(__file__).parent / "recorded"
 Write = tuple[float, Callable[[], object]]  # when a record was written, and how to write it again

@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from tamq_hooks.agents.base import ComposerState
+from tamq_hooks.agents.common.agent import ComposerState
 from tamq_hooks.protocol.message import ID_PATTERN
 from tests.agents import real
 from tests.agents.kit.agent_home import APPROVAL, configure

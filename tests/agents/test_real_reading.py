@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tamq_hooks.agents.base import ComposerState
+from tamq_hooks.agents.common.agent import ComposerState
 from tests.agents import real
 from tests.agents.kit.agent_home import APPROVAL
 from tests.agents.kit.mock_model import Step

@@ -7,9 +7,9 @@ import sys
 import pytest
 
 from tamq_hooks.agents import NAMES, recognise
-from tamq_hooks.agents.base import Agent, Composer, ComposerState
-from tamq_hooks.terminal.process import Process
-from tamq_hooks.terminal.screen import Screen
+from tamq_hooks.agents.common.agent import Agent, Composer, ComposerState
+from tamq_hooks.system.process import Process
+from tamq_hooks.vt.screen import Screen
 from tests.agents.recordings import RECORDED, screen
 
 AGENTS = ["codex", "claude", "gemini", "opencode", "aider"]

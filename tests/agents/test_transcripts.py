@@ -15,11 +15,11 @@ from datetime import UTC, datetime
 import pytest
 
 from tamq_hooks.agents import recognise
-from tamq_hooks.agents.base import Kind
 from tamq_hooks.agents.common import files
-from tamq_hooks.terminal import process as processes
-from tamq_hooks.terminal.screen import Screen
-from tamq_hooks.terminal.tmux import TmuxError
+from tamq_hooks.agents.common.agent import Kind
+from tamq_hooks.system import process as processes
+from tamq_hooks.tmux.client import TmuxError
+from tamq_hooks.vt.screen import Screen
 from tests.agents import recordings
 from tests.agents.recordings import append
 

@@ -8,8 +8,8 @@ import sys
 from contextlib import contextmanager
 from functools import partial
 
-from tamq_hooks.delivery import lifecycle
-from tamq_hooks.delivery.accept import new_id
+from tamq_hooks.mail import lifecycle
+from tamq_hooks.mail.accept import new_id
 from tamq_hooks.protocol.message import State
 from tests.bench.measuring import compared, in_turns, living_in, now, read_until, timed, unlimited_world
 from tests.bench.peer import Peer

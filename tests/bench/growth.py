@@ -7,8 +7,7 @@ from functools import partial
 from tamq_hooks.protocol.message import State
 from tamq_hooks.store.store import Store
 from tests.bench.measuring import compared, in_turns, now, unlimited_world
-from tests.lifecycle import live
-from tests.support import post
+from tests.support import live, post
 from tests.support.world import PATIENCE
 
 BODIES = {

@@ -7,7 +7,7 @@ from itertools import count
 
 import pytest
 
-from tamq_hooks.delivery import accept, lifecycle
+from tamq_hooks.mail import accept, lifecycle
 from tamq_hooks.protocol.message import Origin
 from tamq_hooks.store import purge, repair, settings
 from tamq_hooks.store.store import Store

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from tamq_hooks.delivery import lifecycle
+from tamq_hooks.mail import lifecycle
 from tamq_hooks.store import repair
 from tamq_hooks.store.spool import Spool
 from tamq_hooks.store.store import Store

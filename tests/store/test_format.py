@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tamq_hooks.protocol.message import State
-from tamq_hooks.store import mail
+from tamq_hooks.store import mail_file
 from tamq_hooks.store.store import FORMAT, Store
 from tests.support.world import ROOT
 
@@ -66,7 +66,7 @@ def test_this_version_writes_what_the_newest_fixture_holds(world):
     assert len(found) == 7
     for spool, path, entry in found:
         message = spool.load(entry, path)
-        assert (spool.path(message), mail.encode(message)) == (path, Path(path).read_bytes())
+        assert (spool.path(message), mail_file.encode(message)) == (path, Path(path).read_bytes())
         with store.change() as change:
             change.record_accepted(message._replace(state=State.PENDING, attempts=0))
         when = {"time": 0, "seq": 0}

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tamq_hooks.delivery import lifecycle
+from tamq_hooks.mail import lifecycle
 from tamq_hooks.protocol.message import Message, Origin, State
-from tamq_hooks.store import files, mail
+from tamq_hooks.store import files, mail_file
 from tamq_hooks.store.store import Store
 from tests.support import post
 from tests.support.client import Client
@@ -21,8 +21,8 @@ texts = st.text(min_size=1) | st.sampled_from(["x" * 2000, "\n\nFrom x\n", "=?ut
 @given(body=texts, slug=texts.filter(lambda text: len(text) < 100))
 def test_any_message_is_mail_that_reads_back_exactly(body, slug):
     message = Message("m-1", slug, "b", Origin.OPERATOR, body, "2026-03-04T05:06:07.089Z", "m-0", slug, 3, True, True)
-    data = mail.encode(message)
-    assert mail.decode(data) == message
+    data = mail_file.encode(message)
+    assert mail_file.decode(data) == message
     parsed = email.message_from_bytes(data, policy=email.policy.default)
     assert parsed.get_payload(decode=True).decode() == body
     assert not parsed.defects and parsed["Date"].datetime.isoformat() == "2026-03-04T05:06:07+00:00"

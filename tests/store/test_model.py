@@ -9,8 +9,8 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import Bundle, RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
-from tamq_hooks.delivery import lifecycle
 from tamq_hooks.errors import TamqError
+from tamq_hooks.mail import lifecycle
 from tamq_hooks.store import purge
 from tests.support import post
 

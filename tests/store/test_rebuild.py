@@ -6,8 +6,8 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from tamq_hooks.delivery import lifecycle
 from tamq_hooks.errors import TamqError
+from tamq_hooks.mail import lifecycle
 from tamq_hooks.protocol.message import State
 from tamq_hooks.store import files, index, purge, repair
 from tamq_hooks.store.history import History

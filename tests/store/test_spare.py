@@ -5,13 +5,12 @@ import shutil
 
 import pytest
 
-from tamq_hooks.delivery import accept
+from tamq_hooks.mail import accept
 from tamq_hooks.protocol.message import Origin
 from tamq_hooks.store import purge, settings
 from tamq_hooks.store.store import Store
-from tests.lifecycle import live
 from tests.store.test_crashes import at_each_step
-from tests.support import post
+from tests.support import live, post
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 

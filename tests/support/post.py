@@ -2,9 +2,9 @@
 
 import time
 
-from tamq_hooks.delivery import accept, inbox, lifecycle
+from tamq_hooks.mail import accept, inbox, lifecycle
 from tamq_hooks.protocol.message import Message, Origin, State, timestamp
-from tamq_hooks.store import files, mail, repair, settings
+from tamq_hooks.store import files, mail_file, repair, settings
 from tamq_hooks.store.store import Store
 
 NO_BYTECODE = {"PYTHONDONTWRITEBYTECODE": "1"}  # under a size limit Python would leave a cut .pyc for later runs
@@ -43,7 +43,7 @@ def fill(root, count, repos=("a", "b"), state=State.INJECTED, body="Please revie
                     message = message._replace(state=state, attempts=1)
                     change.record_state(message._replace(state=State.SENDING), "delivery.attempted", mode="output")
                     change.record_state(message, "delivery.completed", mode="output")
-                files.write(spool.path(message), mail.encode(message))
+                files.write(spool.path(message), mail_file.encode(message))
                 change.vouch_for(spool)
                 change.wake(message.to)
                 ids.append(message.id)

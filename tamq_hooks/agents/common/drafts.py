@@ -2,7 +2,7 @@
 
 import re
 
-from tamq_hooks.terminal.screen import Screen
+from tamq_hooks.vt.screen import Screen
 
 RULE = re.compile(r"─{3,}(?: .* ─+)?")  # A rule crosses the screen, and may hold a label.
 

@@ -3,8 +3,8 @@
 import os
 import re
 
-from tamq_hooks.terminal import process as processes
-from tamq_hooks.terminal.process import Process
+from tamq_hooks.system import process as processes
+from tamq_hooks.system.process import Process
 
 _INTERPRETER = re.compile(r"node(js)?|bun|[Pp]ython[\d.]*")
 _SUFFIXES = (".js", ".mjs", ".py", ".exe")

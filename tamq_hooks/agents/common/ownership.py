@@ -9,10 +9,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from tamq_hooks.agents.base import Agent, Composer, ComposerState, Kind, Record
 from tamq_hooks.agents.common import launch
-from tamq_hooks.terminal.screen import Screen
-from tamq_hooks.terminal.tmux import TmuxError
+from tamq_hooks.agents.common.agent import Agent, Composer, ComposerState, Kind, Record
+from tamq_hooks.tmux.client import TmuxError
+from tamq_hooks.vt.screen import Screen
 
 FRESH_SECONDS = 5.0  # A turn in this pane makes output, which has the transcript read within this time.
 TIE_SECONDS = 0.7  # If another agent was given the same words, this pane's own record appears within this time.

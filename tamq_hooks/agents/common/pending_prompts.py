@@ -3,7 +3,7 @@
 import time
 from typing import NamedTuple
 
-from tamq_hooks.terminal.screen import comparable
+from tamq_hooks.vt.screen import comparable
 
 CONFIRM_SECONDS = 10
 _MOST_WAITING = 8

@@ -1,0 +1,1 @@
+"""A message's life, from `accept` on. Nothing here knows of tmux."""

@@ -1,0 +1,1 @@
+"""Processes, terminals and shared memory, on Linux and macOS."""

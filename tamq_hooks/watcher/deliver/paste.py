@@ -1,0 +1,111 @@
+"""One text on its way into a program that takes keys one by one.
+
+Enter approves whatever dialog is open. So: paste only into an empty composer, see the text arrive,
+look again, and only then submit, once.
+"""
+
+from tamq_hooks.agents.common.agent import Agent, ComposerState
+from tamq_hooks.system.tty import INPUT_LIMIT
+from tamq_hooks.tmux.pane import Blocked
+from tamq_hooks.vt.screen import Screen
+from tamq_hooks.watcher.deliver.any_program import AnyProgram
+from tamq_hooks.watcher.occupant import Occupant
+from tamq_hooks.watcher.pane import Held, WatchedPane
+
+OPEN, CLOSE = b"\x1b[200~", b"\x1b[201~"  # the brackets around a paste
+BACKSPACE = b"\x7f"
+PATIENCE = 5  # seconds for a program to show what it made of a paste or a key
+
+
+class Paste:
+    """The steps that are the same for every program."""
+
+    reader: Agent | AnyProgram
+
+    def __init__(self, pane: WatchedPane, occupant: Occupant, token: str, text: str) -> None:
+        self.pane, self.occupant, self.token, self.text = pane, occupant, token, text
+
+    def check_ready(self) -> None:
+        """Raises Held or Blocked unless the text can be placed now."""
+        raise NotImplementedError
+
+    def has_left(self) -> bool:
+        """Whether a text that was placed some time ago has been submitted or cleared by the operator."""
+        raise NotImplementedError
+
+    def submit(self) -> None:
+        """Raises Held unless the composer holds the text and nothing else."""
+        raise NotImplementedError
+
+    def was_taken(self) -> bool | None:
+        """Whether the transcript shows it. None where there is no transcript."""
+        return None
+
+    def was_dropped(self) -> bool:
+        """Whether a text that has left never got as far as the composer, so that it is safe to give again."""
+        return False
+
+    def withdraw(self) -> None:
+        """Undo `check_ready`, since the text will not be placed after all."""
+
+    def _write(self) -> int:
+        """Returns how many bytes would have to be taken back, or 0 if the program has some already."""
+        raise NotImplementedError
+
+    def _wait_until_read(self) -> bool:
+        raise NotImplementedError
+
+    @property
+    def is_placed(self) -> bool:
+        return self.pane.control.info.step == self._placed
+
+    def place(self) -> bool:
+        """False if the program did not read the text, and it was taken back. Raises Held if it cannot be."""
+        pane = self.pane
+        pane.saved.placed_in = self.occupant.pid
+        pane.save()
+        size = self._write()
+        if self._wait_until_read() and not self._has_ended():
+            return True
+        # tmux keeps what the kernel has no room for. After a flush it would write that as keys, with no bracket.
+        if not self._has_ended() and not 0 < size == pane.tty.unread() < INPUT_LIMIT:
+            raise self.not_reading()
+        while pane.tty.unread():
+            pane.tty.discard_input()
+            pane.catch_up()
+        pane.control.set_step("")
+        return False
+
+    def not_reading(self) -> Held:
+        return Held(f"{self.reader.name} is not reading its input", poll=True)
+
+    @property
+    def _placed(self) -> str:
+        return f"{self.token}:{self.occupant.pid}:placed"
+
+    def _has_ended(self) -> bool:
+        return self.pane.occupant().pid != self.occupant.pid
+
+    def _open_screen(self) -> Screen:
+        screen, blocked = self.pane.control.look_closely()
+        if blocked:
+            raise Blocked(blocked)
+        return screen
+
+    def _check_empty(self, screen: Screen) -> None:
+        state = self.reader.composer(screen).state
+        if state is not ComposerState.EMPTY:
+            raise Held(f"{self.reader.name} {state.value}", poll=state is ComposerState.UNKNOWN)
+
+    def _last_look(self) -> Screen:
+        if self._has_ended():
+            raise Held(f"{self.reader.name} has just ended", retry_in=0)
+        return self.pane.control.look()
+
+    def _not_alone(self) -> Held:
+        return Held(f"placed in {self.reader.name}; Enter waits until its screen shows the message and nothing else")
+
+    def _press_submit(self) -> None:
+        self.pane.control.paste(self.reader.submit_key, step=f"{self.token}:done", in_modes=True)
+        self.pane.saved.placed_in = 0
+        self.pane.save()

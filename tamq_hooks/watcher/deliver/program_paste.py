@@ -1,0 +1,84 @@
+"""One text on its way into a program that is no known agent.
+
+If it ends without reading its input, the shell reads that instead. So it first gets a harmless lead,
+the bracket that opens a paste or a mere `From:`, and the rest once it has read that and is still there.
+"""
+
+from tamq_hooks.agents.common.agent import ComposerState
+from tamq_hooks.system import process
+from tamq_hooks.watcher.deliver.any_program import AnyProgram
+from tamq_hooks.watcher.deliver.paste import CLOSE, OPEN, PATIENCE, Paste
+from tamq_hooks.watcher.occupant import Occupant
+from tamq_hooks.watcher.pane import Held, WatchedPane
+
+_FROM = b"From:"
+
+
+class ProgramPaste(Paste):
+    reader: AnyProgram
+
+    def __init__(self, pane: WatchedPane, occupant: Occupant, token: str, lines: list[str], reader: AnyProgram) -> None:
+        self.reader, self.bracketed = reader, pane.stream.paste_mode
+        # As keys, a newline would submit and a tab would complete.
+        text = "\n".join(lines) if self.bracketed else " ".join(lines).replace("\t", "␉")
+        super().__init__(pane, occupant, token, text)
+
+    def check_ready(self) -> None:
+        pane, lead = self.pane, f"lead:{self.occupant.pid}:{'bracket' if self.bracketed else 'from'}"
+        if pane.control.info.step != lead:  # or a killed watcher gave it
+            self._check_at_rest()
+            pane.saved.placed_in = self.occupant.pid
+            pane.save()
+            pane.control.paste(OPEN if self.bracketed else _FROM, step=lead)
+        self._wait_until_asleep(0.25)
+        if self._has_ended():
+            self.withdraw()  # the shell has it now
+            raise Held(f"{self.reader.name} has just ended", retry_in=0)
+        if pane.tty.unread() and pane.tty.take_back():
+            pane.saved.placed_in = 0
+            pane.control.set_step("")
+            raise self.not_reading()
+
+    def withdraw(self) -> None:
+        self.pane.control.paste(CLOSE if self.bracketed else b"\x7f" * len(_FROM), step="", in_modes=True)
+
+    def has_left(self) -> bool:
+        if self.pane.tty.unread():
+            raise self.not_reading()
+        screen = self.pane.control.look()
+        if self.reader.composer(screen).state is not ComposerState.EMPTY:
+            return False
+        return self.pane.saved.placed_in != self.occupant.pid or self.reader.draws_input(screen)
+
+    def submit(self) -> None:
+        if not self.reader.holds_paste(self._last_look(), self.text):
+            raise self._not_alone()
+        self._press_submit()
+
+    def _check_at_rest(self) -> None:
+        if self.pane.tty.unread() or not any(process.may_be_reading(member.pid) for member in self.occupant.front):
+            raise self.not_reading()
+        screen = self._open_screen()
+        self.reader.edits_many_lines = self.bracketed or self.pane.stream.full_screen
+        if self.reader.when_empty is None and self.pane.has_only_drawn_once():
+            self.reader.when_empty = self.reader.input_area(screen)
+        self._check_empty(screen)
+
+    def _write(self) -> int:
+        text = self.text.encode()
+        rest = text + CLOSE if self.bracketed else text.removeprefix(_FROM)
+        self.pane.control.paste(rest, step=self._placed, in_modes=True)
+        return 0
+
+    def _wait_until_read(self) -> bool:
+        pane = self.pane
+        self._wait_until_asleep(PATIENCE)
+        if not self._has_ended() and not pane.tty.unread():
+            pane.pause(self.reader.settle)
+        return not pane.tty.unread()
+
+    def _wait_until_asleep(self, seconds: float) -> None:
+        """Until it has read its input and done what that made it do, which may be to end."""
+        pane = self.pane
+        pane.catch_up()  # by then tmux has written the input
+        pane.wait(lambda: (not pane.tty.unread() and pane.occupant().is_asleep) or self._has_ended(), seconds)

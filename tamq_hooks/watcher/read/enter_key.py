@@ -1,0 +1,206 @@
+"""Decides about an Enter that tmux holds: one on a line that may start with an address, away from a hooked prompt."""
+
+import time
+from enum import Enum, auto
+
+from tamq_hooks.protocol import programs
+from tamq_hooks.protocol.address import commanded, is_routable
+from tamq_hooks.protocol.envelope import note
+from tamq_hooks.system.tty import Modes
+from tamq_hooks.vt import prompts
+from tamq_hooks.vt.canvas import Canvas
+from tamq_hooks.vt.escape_scanner import may_matter
+from tamq_hooks.vt.prompts import Source
+from tamq_hooks.vt.text import line_text
+from tamq_hooks.watcher import kernel_line
+from tamq_hooks.watcher.occupant import Kind, Occupant
+from tamq_hooks.watcher.outbox import Outbox
+from tamq_hooks.watcher.pane import WatchedPane
+from tamq_hooks.watcher.read.output import OutputReader
+
+_ECHO_TIMEOUT = 1.5
+_PASTE_TIMEOUT = 0.3  # zsh ends a paste by itself after a pause of 0.4 s.
+_PASTE_PACE = 0.15  # Nobody types a colon, the rest of a line and Enter in less time.
+_REMOTE_PAUSE = 0.15  # After this much silence, a shell behind a network has drawn all that it will.
+_RUN = "Ctrl-R gives it to the shell, and any other key goes on editing"
+
+
+class Enter(Enum):
+    PASS = auto()
+    DEALT_WITH = auto()
+    HELD = auto()  # The operator's next key says what becomes of the line.
+
+
+class EnterKey:
+    def __init__(self, pane: WatchedPane, outbox: Outbox, reading: OutputReader) -> None:
+        self.pane, self.outbox, self.reading = pane, outbox, reading
+        self._shown = ""  # the line that the operator has been asked about
+        self._in_paste_until = 0.0
+
+    def enter(self, is_confirmed: bool, colon_was_typed: bool) -> Enter:
+        pane, stream = self.pane, self.pane.stream
+        pane.wait(lambda: pane.occupant().kind is not Kind.STARTING, 1)  # Between two commands, nobody is in front.
+        is_current, occupant = pane.catch_up(), pane.occupant()
+        shown, self._shown, pane.saved.reading.guards_block = self._shown, "", False
+        stream.fed.abandon_draft()
+        if occupant.kind not in (Kind.SHELL, Kind.PROGRAM) or stream.is_prompting(Source.HOOK):
+            outcome = Enter.PASS
+        elif not is_current:  # Output is stopped, so the line cannot be seen.
+            outcome = Enter.PASS if pane.is_under_hook(occupant) else Enter.HELD
+        elif (modes := pane.tty.modes()).by_line and not (is_confirmed and shown):
+            outcome = self._kernel_line(occupant, modes) if modes.echoes else Enter.PASS
+        elif occupant.kind is Kind.SHELL:
+            outcome = self._unhooked_line(occupant, colon_was_typed, shown if is_confirmed else "")
+        else:
+            outcome = self._programs_line(occupant, colon_was_typed)
+        if outcome is not Enter.HELD:
+            stream.forget_typing()
+        self.outbox.commit()
+        return Enter.DEALT_WITH if is_confirmed and outcome is Enter.PASS else outcome
+
+    # dash, and programs that read lines
+
+    def _kernel_line(self, occupant: Occupant, modes: Modes) -> Enter:
+        """The kernel has the line, and can say exactly what was typed."""
+        pane, stream = self.pane, self.pane.stream
+        is_under_hook = pane.is_under_hook(occupant)
+        is_shell = occupant.is_local_shell and not is_under_hook
+        is_viewer = programs.is_viewer(occupant.name) and not occupant.is_command
+        if stream.prompt and stream.prompt.is_continuation:
+            return Enter.PASS
+        if (text := kernel_line.draft(pane, modes)) is None:
+            if occupant.kind is Kind.SHELL and not is_under_hook:
+                return self._unhooked_line(occupant, False, "")
+            before, text = prompts.split_at_address(line_text(stream.current_line())) or ("", "")
+            text = text if prompts.is_prompt(before) and commanded(text) is None else ""
+        if not is_routable(text):
+            if is_under_hook and occupant.kind is Kind.PROGRAM:  # The next lines of a paste need not wait for us.
+                pane.control.set_hint(f"{'viewer' if is_viewer else 'program'} {occupant.front[0].name}")
+            return self._pass_around_block(text)
+        if is_shell and stream.is_prompting(Source.SILENCE) and line_text(stream.current_line()).startswith("> "):
+            return self._ask(text)  # This may be a line of a quotation or a here-document.
+        stream.forget_line()
+        if is_under_hook:
+            return self._typed_under_hook(occupant, text.rstrip(), is_viewer)
+        if not is_viewer:
+            self._send(text.rstrip())
+        if occupant.kind is Kind.SHELL or pane.tty.unread():
+            pane.control.paste(modes.erase_line, in_modes=True)
+            was_read = False
+        else:
+            was_read = self._hand_over(occupant, modes, text)
+        if is_viewer and not was_read:  # A line that `cat` has read belongs to its file.
+            self._send(text.rstrip())
+        return Enter.PASS if is_shell else Enter.DEALT_WITH  # A shell gets an empty line, and prompts again.
+
+    def _hand_over(self, occupant: Occupant, modes: Modes, text: str) -> bool:
+        """A program gets its line as usual. But Enter follows only once it has read it, or the shell might run it."""
+        pane = self.pane
+        kernel_line.hand_over_draft(pane, modes, text)
+        pane.pause(0.01)
+        was_read, has_ended = kernel_line.was_read(pane, 0.2), pane.occupant().pid != occupant.pid
+        if has_ended:
+            pane.saved.placed_in = occupant.pid
+        if has_ended or not was_read:
+            pane.write(b"\r\n")
+            return False
+        pane.stream.fed.expect_echo(text, time.monotonic())
+        kernel_line.submit(pane)
+        return True
+
+    def _typed_under_hook(self, occupant: Occupant, text: str, is_viewer: bool) -> Enter:
+        """Whoever reads the line first has it: the program, the shell's hook, or we."""
+        pane, is_alone = self.pane, not self.pane.tty.unread()
+        if not is_viewer:
+            self.reading.entered(text)
+        pane.stream.fed.expect_echo(text, time.monotonic())
+        kernel_line.submit(pane)
+        # A command that reads nothing may run for hours, and Ctrl-C would then wipe the line.
+        is_ignored = is_alone and occupant.kind is Kind.PROGRAM and not pane.wait(lambda: not pane.tty.unread(), 0.2)
+        if is_ignored and pane.occupant().pid == occupant.pid and pane.tty.take_back():
+            pane.stream.fed.forget(text)
+            if is_viewer:
+                self._send(text)
+        return Enter.DEALT_WITH
+
+    def _pass_around_block(self, text: str) -> Enter:
+        """The echo of this line, and of its Enter, is no part of a block that a worker has open."""
+        if not self.pane.stream.collector.lines:
+            return Enter.PASS
+        self.pane.stream.forget_echo(text)
+        kernel_line.submit(self.pane)
+        return Enter.DEALT_WITH
+
+    def _programs_line(self, occupant: Occupant, colon_was_typed: bool) -> Enter:
+        """A program with a line editor gets its line in any case. Only a typed colon tells input from output."""
+        stream = self.pane.stream
+        self._wait_for_echo(occupant, time.monotonic() + _PASTE_TIMEOUT)
+        before, text = prompts.address_at_cursor(stream.drawing(), stream.width) or ("", "")
+        is_recalled = bool(before.strip() and stream.last_line) and commanded(text) is None
+        if text and prompts.is_prompt(before) and (colon_was_typed or is_recalled):
+            stream.forget_line()
+            stream.fed.expect_echo(text, time.monotonic())
+            self._send(text)
+        return Enter.PASS
+
+    # Shells with no hook
+
+    def _unhooked_line(self, occupant: Occupant, colon_was_typed: bool, confirmed: str) -> Enter:
+        """The screen is all there is to go by, so nothing is sent or run until the operator has said which."""
+        pane, stream, now = self.pane, self.pane.stream, time.monotonic()
+        # Before 3.4, tmux asks about each newline inside a paste too, and most editors draw a paste only at its end.
+        may_be_paste = stream.paste_mode and pane.control.info.version < (3, 4)
+        may_be_paste &= now - (stream.typed_colon_at or 0) < _PASTE_PACE
+        timeout = 0 if now < self._in_paste_until else _PASTE_TIMEOUT if may_be_paste else _ECHO_TIMEOUT
+        is_drawn = self._wait_for_echo(occupant, now + timeout) if colon_was_typed else True
+        drawing = stream.drawing()
+        is_tall = len(Canvas(stream.width).draw(drawing).rows) >= pane.tty.size().lines - 1 and may_matter(drawing)
+        _, text = prompts.address_at_cursor(drawing, stream.width) or ("", "")
+        if stream.is_overprinted or (is_tall and not text):
+            return self._ask("")
+        if text and text == confirmed:
+            self._send(text)
+            stream.forget_line()
+            pane.control.paste(
+                b"\x15\r" if pane.tty.modes().by_line else b"\x03" if stream.prompt else b"\x15", in_modes=True
+            )
+            return Enter.DEALT_WITH
+        if text or not (is_drawn or may_be_paste):
+            return self._ask(text)
+        self._in_paste_until = 0 if is_drawn else time.monotonic() + _PASTE_PACE
+        return Enter.PASS
+
+    def _wait_for_echo(self, occupant: Occupant, end: float) -> bool:
+        """Whether enough of the line has been drawn to tell if it starts with an address."""
+        pane, stream = self.pane, self.pane.stream
+
+        def is_telling() -> bool:
+            return not prompts.may_become_address(prompts.line_at_cursor(stream.drawing(), stream.width))
+
+        def has_read_all() -> bool:
+            now = pane.occupant()
+            return not pane.tty.unread() and (not now.shell_is_busy if now.is_local_shell else now.is_asleep)
+
+        if not occupant.is_relay:
+            pane.wait(has_read_all, end - time.monotonic())
+            return pane.catch_up() and has_read_all()
+        pane.wait(
+            lambda: is_telling() or prompts.address_at_cursor(stream.drawing(), stream.width), end - time.monotonic(), 1
+        )
+        if not prompts.address_at_cursor(stream.drawing(), stream.width):
+            return is_telling()
+        while pane.pump(_REMOTE_PAUSE) and time.monotonic() < end + _ECHO_TIMEOUT:
+            pass
+        return True
+
+    def _ask(self, text: str) -> Enter:
+        self._shown = text
+        lines = [f"this shell has no hook, so Enter is held. Ctrl-Y sends this text, {_RUN}:"]
+        lines += [f"| {line}" for line in text.split("\n")]
+        unseen = f"Enter is held, because the line may start with an address and cannot be seen whole. {_RUN}"
+        self.pane.print_above([note(line) for line in (lines if text else [unseen])])
+        return Enter.HELD
+
+    def _send(self, line: str) -> None:
+        self.outbox.from_operator(line)
+        self.outbox.commit()

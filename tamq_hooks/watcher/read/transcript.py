@@ -1,0 +1,128 @@
+"""Follows the transcript of the agent in a pane: its replies, its operator's lines, and what it took from us."""
+
+import time
+
+from tamq_hooks.agents.common.agent import Agent, ComposerState, Kind
+from tamq_hooks.protocol.address import commanded, is_routable
+from tamq_hooks.protocol.blocks import Block, BlockEvent, blocks_in
+from tamq_hooks.protocol.envelope import note
+from tamq_hooks.store.store import Store
+from tamq_hooks.system import process
+from tamq_hooks.watcher.occupant import Occupant
+from tamq_hooks.watcher.outbox import Outbox
+from tamq_hooks.watcher.pane import WatchedPane
+
+_TURN_START_SECONDS = 3  # how long an agent may look idle after it was given a prompt
+_COMMAND_SECONDS = 2
+_NOT_TAKEN = "submitted, but not in the agent's transcript"
+
+
+class Transcript:
+    def __init__(self, pane: WatchedPane, store: Store, outbox: Outbox) -> None:
+        self.pane, self.store, self.outbox = pane, store, outbox
+        self._last_record = 0.0  # when it was read
+        self.last_seen = dict.fromkeys(ComposerState, 0.0)  # by the looks that come before a paste
+
+    @property
+    def notes_in_a_row(self) -> int:
+        agent = self.pane.saved.agent
+        return agent.pending.notes_in_a_row if agent else 0
+
+    @property
+    def warning(self) -> str | None:
+        if not (agent := self.pane.saved.agent):
+            return None
+        late = [prompt.about["message_id"] for prompt in agent.pending.waiting if prompt.is_late and prompt.about]
+        not_taken = f"{_NOT_TAKEN}: {', '.join(late)}" if late else None
+        return "; ".join(filter(None, (agent.warning, not_taken))) or None
+
+    def next_deadline(self) -> float | None:
+        """When to read again, if no output has the watcher do so sooner."""
+        if not (agent := self.pane.saved.agent):
+            return None
+        if time.time() < agent.reply_due:
+            return time.monotonic() + 0.005
+        return min(agent.pending.deadlines().values(), default=None)
+
+    def follow(self, occupant: Occupant) -> Agent:
+        """The agent in front. One that was suspended and comes back goes on where it was."""
+        assert occupant.agent
+        kind, running = occupant.agent
+        saved = self.pane.saved
+        if not saved.agent or saved.agent.process.pid != running.pid:
+            self.read()
+            # One that was suspended while another ran has been read before, and its past must not be sent again.
+            saved.agent = kind(running, max(process.started(running.pid) - 0.02, saved.agent_seen))
+            saved.agent_notes.clear()
+            self.pane.save()
+        saved.agent_seen = time.time()
+        return saved.agent
+
+    def read(self) -> None:
+        saved = self.pane.saved
+        if not (agent := saved.agent):
+            return
+        has_ended = not process.family(agent.process.pid)
+        for record in agent.read(self.pane.control.look):
+            self._last_record = time.monotonic()
+            (self._prompt if record.kind is Kind.PROMPT else self._reply)(agent, record.text)
+            agent.last_kind = record.kind
+        for prompt in agent.pending.newly_late():
+            if prompt.about:
+                self.store.record("delivery.unconfirmed", {**prompt.about, "confirmed": False, "reason": _NOT_TAKEN})
+                self.pane.control.flash(note(f"{prompt.about['message_id']} was {_NOT_TAKEN}"))
+        if has_ended:
+            saved.agent = None
+        self.outbox.commit()
+
+    def is_mid_turn(self, agent: Agent) -> bool:
+        """Whether the agent is busy, as far as that is known without a look at its screen."""
+        self.read()
+        now = time.monotonic()
+        if (
+            now - self.last_seen[ComposerState.BUSY] < 0.3 and now - self._last_record > 1
+        ):  # a turn mostly ends with a reply
+            return True
+        starts = [prompt.submitted or 0 for prompt in agent.pending.waiting]
+        starts.append(self._last_record if agent.last_kind is Kind.PROMPT else 0)
+        return now - max(starts) < _TURN_START_SECONDS
+
+    def may_be_running_a_command(self) -> bool:
+        """A draft that has just gone without a record may have been `/exit`, `/clear` or one that opens a menu."""
+        return max(self._last_record, time.monotonic() - _COMMAND_SECONDS) < self.last_seen[ComposerState.DRAFT]
+
+    def _prompt(self, agent: Agent, text: str) -> None:
+        if agent.last_kind is Kind.REPLY:  # prompts in a row are answered together, or one after the other
+            agent.operator_said = []
+        if ours := agent.pending.take(text):
+            if ours.about:
+                self.store.record("message.confirmed", {**ours.about, "confirmed": True})
+        elif not text.startswith("From:"):
+            # The operator is at the pane, and can see what became of anything that was not taken.
+            agent.pending.waiting = [prompt for prompt in agent.pending.waiting if not prompt.is_late]
+            agent.pending.notes_in_a_row = 0
+            self.store.endpoint(self.pane.repo).end_chain()
+            self._operator_input(agent, text.strip("\n"))
+
+    def _operator_input(self, agent: Agent, text: str) -> None:
+        # An address further down is part of an instruction, such as "print this".
+        if not is_routable(text):
+            return
+        if commanded(text) is not None:
+            self.outbox.from_operator(text.partition("\n")[0])
+        elif block := next((event for event in self._blocks(text) if isinstance(event, Block)), None):
+            self.outbox.from_operator(f"To:{block.text.rstrip()}")
+            agent.operator_said = [*agent.operator_said[-7:], "".join(block.text.split())]
+
+    def _reply(self, agent: Agent, text: str) -> None:
+        events = [event for event in self._blocks(text) if not _is_echo(event, agent.operator_said)]
+        self.outbox.from_worker(events, by_agent=True)
+
+    def _blocks(self, text: str) -> list[BlockEvent]:
+        return blocks_in(text, self.pane.stream.collector.max_bytes)
+
+
+def _is_echo(event: BlockEvent, said: list[str]) -> bool:
+    """An agent that repeats its operator's line is not sending it again."""
+    texts = (event.text, event.text.partition("\n")[0]) if said and isinstance(event, Block) else ()
+    return any("".join(text.split()) in said for text in texts)
