@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tamq_hooks.store import files
+from tests.support import looks
 from tests.support.client import Client
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -142,17 +143,19 @@ class World:
     def json(self, *arguments):
         return json.loads(self.tamq(*arguments, "--json").stdout)
 
+    # Looking. These call what the commands call, in this process, and return what `--json` would print.
+
     def history(self):
-        return self.json("history", "--limit", "1000000")
+        return looks.history(self.env)
 
     def bodies(self):
-        return [message["body"] for message in self.history()]
+        return [message["body"] for message in looks.history(self.env, wake=False)]
 
     def inspect(self, message_id):
-        return self.json("inspect", message_id)
+        return looks.inspect(self.env, message_id)
 
     def status(self, repo):
-        return next(status for status in self.json("status")["repos"] if status["repo"] == repo)
+        return next(status for status in looks.statuses(self.env, TMUX) if status["repo"] == repo)
 
     def events(self, name=None):
         ledger = self.state / "ledger.jsonl"
@@ -170,11 +173,15 @@ class World:
         return self.history()
 
     def wait_state(self, message_id, state):
-        return self.until(lambda: (message := self.inspect(message_id))["state"] == state and message)
+        return self.until(
+            lambda: (message := looks.inspect(self.env, message_id, wake=False))["state"] == state and message
+        )
 
     def wait_held(self, message_id, reason):
         """Wait until a message is pending with a reason that holds this text."""
-        message = self.until(lambda: reason in ((found := self.inspect(message_id))["reason"] or "") and found)
+        message = self.until(
+            lambda: reason in ((found := looks.inspect(self.env, message_id))["reason"] or "") and found
+        )
         assert message["state"] == "pending"
         return message
 
@@ -231,3 +238,19 @@ class World:
 
     def watcher_pid(self, repo):
         return json.loads((self.state / "run/repos" / repo / "report").read_text())["pid"]
+
+
+class CommandWorld(World):
+    """A world whose looks run the real commands, for the tests of those commands. Its waits still start nothing."""
+
+    def history(self):
+        return self.json("history", "--limit", "1000000")
+
+    def bodies(self):
+        return [message["body"] for message in self.history()]
+
+    def inspect(self, message_id):
+        return self.json("inspect", message_id)
+
+    def status(self, repo):
+        return next(status for status in self.json("status")["repos"] if status["repo"] == repo)
