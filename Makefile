@@ -1,8 +1,9 @@
 # Each target sets up what it needs. `make help` lists them.
 BIN := .venv/bin
 JOBS ?= 4
+TEST_TOOLS := zsh fish dash mutt less zsh-autosuggestions tmux-plugin-manager
 
-.PHONY: help run install cleanup test test-agents test-matrix lint chaos fuzz bench screenshot venv dev
+.PHONY: help run install cleanup test test-slow test-agents test-matrix lint chaos fuzz bench screenshot venv dev
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1	\2/p' Makefile | expand -t 19
@@ -16,15 +17,19 @@ install: venv ## put tamq on the PATH (BINDIR=FOLDER says where)
 cleanup: venv ## end the managed session; every message stays
 	@$(BIN)/tamq cleanup
 
-test: dev ## the test suite (ARGS go to pytest)
-	@scripts/need.sh zsh fish dash mutt less zsh-autosuggestions tmux-plugin-manager
+test: dev ## the quick tests (ARGS go to pytest)
+	@scripts/need.sh $(TEST_TOOLS)
 	$(BIN)/python -m pytest -n $(JOBS) $(ARGS)
+
+test-slow: dev ## the other shell set-ups, floods, kill sweeps and installs
+	@scripts/need.sh $(TEST_TOOLS)
+	$(BIN)/python -m pytest -n $(JOBS) -m 'slow and not agents' $(ARGS)
 
 test-agents: dev ## the tests with the five real coding agents, offline
 	@scripts/need.sh ip=iproute2 npm
 	tests/agents/run $(ARGS)
 
-test-matrix: ## the suite on the oldest and the newest tmux and Python; needs micromamba
+test-matrix: ## test and test-slow on the oldest and the newest tmux and Python; needs micromamba
 	tests/matrix.sh $(ARGS)
 
 lint: dev ## ruff, import-linter, mypy and shellcheck

@@ -1,8 +1,11 @@
 import os
+from contextlib import closing
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.fork_server import ForkServer
+from tests.support.shells import SHELLS
 from tests.support.world import World
 
 pytest_plugins = ["tests.support.fixtures"]
@@ -13,10 +16,28 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Of the set-ups that a test gives its `shell` parameter, all but the first of each shell are slow."""
+    first = {}
+    for item in items:
+        setup = item.callspec.params.get("shell") if hasattr(item, "callspec") else None
+        if isinstance(setup, str) and setup in SHELLS:
+            test_and_shell = item.nodeid.partition("[")[0], setup.partition("-")[0]
+            if first.setdefault(test_and_shell, setup) != setup:
+                item.add_marker(pytest.mark.slow)
+
+
+@pytest.fixture(scope="session")
+def fork_server():
+    with closing(ForkServer()) as server:
+        yield server
+
+
 @pytest.fixture
-def world():
+def world(fork_server):
     """Repos `a` and `b` on a scratch machine. No tmux server runs until a test starts one."""
-    with World() as scratch:
+    with World(fork_server=fork_server) as scratch:
         yield scratch
 
 

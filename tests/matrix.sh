@@ -1,5 +1,6 @@
 #!/bin/sh
-# Runs the suite on the oldest supported tmux and Python, and on the newest with the newest fish. Arguments go to pytest.
+# Runs the quick and the slow tests on the oldest supported tmux and Python, and on the newest with the newest fish.
+# Arguments go to pytest.
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -12,7 +13,7 @@ suite() {
     "$folder/bin/python" -m pip install --quiet --editable '.[dev]'
     echo "$("$folder/bin/tmux" -V), $("$folder/bin/python" -V)"
     shift 2
-    TAMQ_TEST_TMUX=$folder/bin/tmux PATH=$folder/bin:$PATH "$folder/bin/python" -m pytest -n 4 "$@"
+    TAMQ_TEST_TMUX=$folder/bin/tmux PATH=$folder/bin:$PATH "$folder/bin/python" -m pytest -n 4 -m 'not agents' "$@"
 }
 
 suite oldest "tmux=3.2a python=3.11" "$@"

@@ -7,7 +7,14 @@ import tomllib
 import pytest
 from filelock import FileLock
 
-from tests.support.world import ROOT
+from tests.support.world import ROOT, World
+
+
+@pytest.fixture
+def world():
+    """Starting is what these tests are about, so it runs the installed command, in the locale that a test gives it."""
+    with World() as scratch:
+        yield scratch
 
 
 @pytest.fixture(scope="session")

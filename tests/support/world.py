@@ -39,8 +39,16 @@ def program(name, *arguments):
     return shlex.join([sys.executable, str(PROGRAMS / f"{name}.py"), *map(str, arguments)])
 
 
+def _checked(done, code):
+    assert "Traceback" not in done.stderr, done.stderr
+    assert code is None or done.returncode == code, f"{done.args} exited {done.returncode}\n{done.stdout}{done.stderr}"
+    return done
+
+
 class World:
-    def __init__(self, repos=("a", "b")):
+    def __init__(self, repos=("a", "b"), fork_server=None):
+        """With a `fork_server`, `start` and `send` run in it. All else runs the installed command."""
+        self._fork_server = fork_server
         # Not under pytest's tmp_path: a socket's path may be only about 100 bytes long.
         self.root = Path(tempfile.mkdtemp(prefix="tamq-", dir="/tmp")).resolve()
         self.home = self.root / "home"
@@ -116,12 +124,16 @@ class World:
     def run(self, *argv, code=0, stdin="", env=None, cwd=None):
         options = {"env": {**self.env, **(env or {})}, "cwd": cwd or self.root, "timeout": 300}
         done = subprocess.run(argv, input=stdin, capture_output=True, encoding="utf-8", **options)
-        assert "Traceback" not in done.stderr, done.stderr
-        assert code is None or done.returncode == code, f"{argv} exited {done.returncode}\n{done.stdout}{done.stderr}"
-        return done
+        return _checked(done, code)
 
     def tamq(self, *arguments, **options):
         return self.run(str(BIN / "tamq"), *arguments, **options)
+
+    def _forked_tamq(self, *arguments, stdin=""):
+        if not self._fork_server:
+            return self.tamq(*arguments, stdin=stdin)
+        argv = [str(word) for word in (BIN / "tamq", *arguments)]
+        return _checked(self._fork_server.run(argv, stdin, self.env, self.root, timeout=300), 0)
 
     def spawn(self, *arguments, **options):
         """Start tamq without waiting for it."""
@@ -133,12 +145,12 @@ class World:
     def start(self, *repos, command=None, mode=None, policy=None):
         """Start windows. Without a command, wait until each shell has drawn something."""
         given = {"--command": command, "--mode": mode, "--policy": policy}
-        self.tamq("--detach", *(word for flag in given.items() if flag[1] for word in flag), "--", *repos)
+        self._forked_tamq("--detach", *(word for flag in given.items() if flag[1] for word in flag), "--", *repos)
         for repo in repos if command is None else ():
             self.until(lambda repo=repo: self.screen(repo).strip())
 
     def send(self, text, *flags, sender="a", to="b"):
-        return self.tamq("send", "--from", sender, *flags, "-", stdin=f"To:{to}: {text}").stdout.strip()
+        return self._forked_tamq("send", "--from", sender, *flags, "-", stdin=f"To:{to}: {text}").stdout.strip()
 
     def json(self, *arguments):
         return json.loads(self.tamq(*arguments, "--json").stdout)
