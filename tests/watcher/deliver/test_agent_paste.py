@@ -297,7 +297,7 @@ def test_a_line_typed_while_an_agent_starts_is_no_workers_block(world):
     script = world.write("claude", "import time; time.sleep(600)")
     world.start("b", command=shlex.join([sys.executable, str(script)]))
     world.until(lambda: world.show("b", "#{@tamq_agent}"))
-    live.wait_until_idle(world, [watcher := live.watcher(world, "b")], seconds=0.1)
+    watcher = live.watcher(world, "b")
     world.keys("b", "To:a: typed ahead", "Enter", "Enter")
     world.wait_screen("b", "typed ahead")
     world.tamq("cleanup")

@@ -251,7 +251,6 @@ def test_a_program_that_ends_leaves_the_shell_nothing(world, code, mode, by_hand
     wait_prompt(world, "b")
     # Until the watcher has seen the end, the shell may hold the harmless `From:` that goes first.
     world.until(lambda: (message := world.inspect(sent))["state"] == "injected" or "ended" in (message["reason"] or ""))
-    live.wait_until_idle(world, [live.watcher(world, "b")], seconds=0.1)
     assert_nothing_ran(world)
 
 

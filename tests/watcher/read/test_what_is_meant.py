@@ -58,10 +58,10 @@ def test_a_paste_that_waits_for_the_prompt(world, shell):
 def test_typing_neither_joins_nor_closes_an_open_block(pair, keys):
     client = run_script(pair, "echo To:b: first; read x <go; printf 'second\\n\\n'")
     pair.until(lambda: pair.events("block.started"))
-    for key in keys:
-        live.wait_until_idle(pair, [live.watcher(pair, "a")], seconds=0.03)  # This is a person's pace.
-        client.burst(key)
-    live.wait_until_idle(pair, [live.watcher(pair, "a")], seconds=0.1)
+    row = int(pair.show("a", "#{cursor_y}"))
+    client.type(keys)
+    echoed = f"0 {row + 1}" if keys.endswith("\r") else f"{len(keys)} {row}"
+    pair.until(lambda: pair.show("a", "#{cursor_x} #{cursor_y}") == echoed)
     (pair.repos["a"] / "go").write_text("\n")
     assert pair.wait_messages(1)[0]["body"] == "first\nsecond"
 
@@ -139,7 +139,6 @@ def test_a_title_underlined_with_tildes_hides_no_block(pair):
 
 
 def test_a_jobs_address_beside_the_prompt_gets_a_notice(pair):
-    live.wait_until_idle(pair, [live.watcher(pair, "a")], seconds=0.1)
     live.say(pair, "a", "To:b: beside\n\n")
     pair.wait_screen("a", "not sent to b: it cannot be told from typing")
     assert finish(pair) == []
