@@ -1,89 +1,78 @@
 """What pipe-pane runs: python -m tamq_hooks.handlers.watch TMUX REPO SOCKET PANE
 
-It forks. The child is the watcher; the parent only waits, and forks again if the child dies. If the
-parent dies, the child takes its place. Either way the pipe stays open, so no output is missed. If both
-die at once, as when every Python process is killed, a waiting `sh` starts them again on the same pipe.
+A pane has two processes. The watcher does the work, and its parent, a small `sh`, starts it again if it dies. The
+`sh` keeps the pipe, the repo's lock and the checkpoint's memory open, so nothing is missed even if every Python
+process is killed. If the `sh` dies, the watcher makes a new one.
 """
 
 import gc
 import os
 import shlex
-import signal
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
+from typing import NoReturn
 
 from tamq_hooks.errors import TamqError
 from tamq_hooks.store import files
 from tamq_hooks.store.paths import state_folder, watcher_lock
-from tamq_hooks.system.checkpoint import Checkpoint
+from tamq_hooks.system.checkpoint import Checkpoint, shared_memory
 
+_INHERITED = "TAMQ_WATCH_FDS"  # the lock and the memory, and under a supervisor both ends of its lifeline
+_CRASHED = 200  # Like death by a signal, this exit status makes the supervisor start another watcher.
 _MOST_CRASHES = 8  # in quick succession
-_HANDOVER_SECONDS = 10
+_HANDOVER_TIMEOUT = 10
+# The first watcher is not the shell's own job. It writes a line to descriptor 9 if it ends on purpose.
+_SUPERVISOR = """read -r line <&9 && exit; exec 9<&-
+while eval "$TAMQ_WATCH"; status=$?; [ $status -gt 128 ]; do case $status in 134 | 135 | 139) sleep 1 ;; esac; done"""
+_COMMAND = [sys.executable, *sys.orig_argv[1:]]
 
 
-def main(program: str, repo: str, socket: str, pane: str) -> None:
+def main(program: str, repo: str, socket: str, pane: str) -> NoReturn:
     os.chdir("/")
-    lock = watcher_lock(state_folder(), repo)
-    files.make_folder(os.path.dirname(lock))
-    with ExitStack() as stack:
-        if not _take_lock(stack, lock):
-            return
-        stack.enter_context(_guarded())
-        checkpoint = Checkpoint()
-        crashes, last_crash = 0, 0.0
-        while crashes < _MOST_CRASHES:
-            lifeline, held_by_parent = os.pipe()
-            child = os.fork()
-            if not child:
-                os.close(held_by_parent)
-                _watch(program, repo, socket, pane, checkpoint, lifeline)
-                os.close(lifeline)
-                continue
-            os.close(lifeline)
-            code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-            os.close(held_by_parent)
-            if code == 0:
-                return
-            if code > 0 or -code in (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS):
-                crashes, last_crash = crashes + 1 if time.monotonic() - last_crash < 10 else 1, time.monotonic()
-                if crashes > 1:  # what it had read may be the cause
-                    checkpoint.reset()
-                    time.sleep(0.1 * crashes)
+    if inherited := os.environ.pop(_INHERITED, ""):
+        _supervised(program, repo, socket, pane, *map(int, inherited.split()))
+    files.make_folder(os.path.dirname(path := watcher_lock(state_folder(), repo)))
+    # A repo has one watcher, and the one before may still be finishing.
+    with suppress(BlockingIOError), files.locked(path, timeout=_HANDOVER_TIMEOUT) as lock:
+        _supervised(program, repo, socket, pane, lock, shared_memory())
+    os._exit(0)
 
 
-@contextmanager
-def _guarded() -> Iterator[None]:
-    """The guard reads a line if this block ends, and end of file if every process in it is killed."""
-    lifeline, held_by_us = os.pipe()
-    script = 'read -r line <&9 || eval "exec $TAMQ_WATCH 9<&-"'
-    environment = {**os.environ, "TAMQ_WATCH": shlex.join([sys.executable, *sys.orig_argv[1:]])}
-    actions = [(os.POSIX_SPAWN_DUP2, lifeline, 9)]
-    os.posix_spawn("/bin/sh", ["sh", "-c", script, "tamq-guard"], environment, file_actions=actions)
-    os.close(lifeline)
-    try:
-        yield
-    finally:
-        with suppress(OSError):
-            os.write(held_by_us, b"\n")
+def _supervised(program: str, repo: str, socket: str, pane: str, lock: int, memory: int, *lifeline: int) -> NoReturn:
+    farewell = None
+    if not lifeline:
+        lifeline = os.pipe()
+        farewell = _fork_supervisor(lock, memory, *lifeline)
+    os.close(lifeline[1])
+    os.set_inheritable(lifeline[0], False)
+    status = _watch(program, repo, socket, pane, Checkpoint(memory), lifeline[0])
+    if status is None:
+        os.execve(sys.executable, _COMMAND, {**os.environ, _INHERITED: f"{lock} {memory}"})
+    if farewell is not None and status != _CRASHED:
+        with suppress(BrokenPipeError):  # The supervisor has gone already.
+            os.write(farewell, b"\n")
+    os._exit(status)
 
 
-def _take_lock(stack: ExitStack, path: str) -> bool:
-    """One watcher a repo. The one before may still be finishing."""
-    end = time.monotonic() + _HANDOVER_SECONDS
-    while time.monotonic() < end:
-        with suppress(BlockingIOError):
-            stack.enter_context(files.locked(path, wait=False))
-            return True
-        time.sleep(0.01)
-    return False
+def _fork_supervisor(*kept: int) -> int:
+    """This process becomes the supervisor. Its child returns, with the descriptor for saying that it is done."""
+    for fd in kept:
+        os.set_inheritable(fd, True)
+    waits, farewell = os.pipe()
+    if os.fork():
+        os.close(farewell)
+        os.dup2(waits, 9)
+        environment = {**os.environ, "TAMQ_WATCH": shlex.join(_COMMAND), _INHERITED: " ".join(map(str, kept))}
+        os.execve("/bin/sh", ["sh", "-c", _SUPERVISOR, "tamq-supervisor"], environment)
+    os.close(waits)
+    return farewell
 
 
-def _watch(program: str, repo: str, socket: str, pane: str, checkpoint: Checkpoint, lifeline: int) -> None:
-    """Ends the process, unless its supervisor has died."""
-    # Imported after the fork, or the supervisor would hold a second copy of all that the watcher touches.
-    gc.disable()
+def _watch(program: str, repo: str, socket: str, pane: str, checkpoint: Checkpoint, lifeline: int) -> int | None:
+    """Returns the exit status, or None if the supervisor has died."""
+    gc.disable()  # The imports would set it off again and again, and make no garbage.
+    from tamq_hooks.store.error_log import logged
     from tamq_hooks.store.store import Store
     from tamq_hooks.tmux.client import Tmux, TmuxError
     from tamq_hooks.tmux.pane import PaneControl
@@ -91,29 +80,33 @@ def _watch(program: str, repo: str, socket: str, pane: str, checkpoint: Checkpoi
 
     gc.freeze()
     gc.enable()
-    store, tmux = Store(), Tmux(socket, program)
-    folder = store.endpoint(repo).folder
+    tmux = Tmux(socket, program)
     try:
-        files.make_folder(store.endpoint(repo).notes_folder)  # now, since a full disk would not allow it later
+        endpoint = (store := Store()).endpoint(repo)
+    except (TamqError, OSError):  # `tamq` has told the user why the state folder cannot be used.
+        return 1
+    try:
+        files.make_folder(endpoint.notes_folder)  # A full disk would not allow this later.
         # The tmux clients inherit this lock, so a paste that a killed watcher began is over before we look.
-        with files.locked(f"{folder}/paste.lock") as lock:
+        with files.locked(endpoint.paste_lock) as lock:
             tmux.keep_fds = (lock,)
             if not Watcher(store, repo, PaneControl(tmux, pane), checkpoint).run(lifeline):
-                return
-        with suppress(OSError), store.change() as change:
-            change.wake(repo)  # which now reaches another watcher, to keep this repo's deadlines
+                return None
+        with logged("handing over deadlines", OSError), store.change() as change:
+            change.wake(repo)  # This now reaches another watcher, which keeps this repo's deadlines.
     except TmuxError:
-        pass  # the pane or its server is gone
+        pass  # The pane or its server is gone.
     except Exception:
         import traceback
 
-        with suppress(OSError):
-            files.write(f"{folder}/crash.log", traceback.format_exc().encode())
-        os._exit(1)
-    os._exit(0)
+        with logged("writing crash.log", OSError):
+            files.write(endpoint.crash_log, traceback.format_exc().encode())
+        if (crashes := checkpoint.count_crash()) > 1:  # What it had read may be the cause.
+            checkpoint.reset()
+            time.sleep(0.1 * crashes)
+        return _CRASHED if crashes < _MOST_CRASHES else 1
+    return 0
 
 
 if __name__ == "__main__":
-    with suppress(TamqError):
-        main(*sys.argv[1:])
-    os._exit(0)
+    main(*sys.argv[1:])

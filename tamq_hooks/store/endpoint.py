@@ -41,6 +41,7 @@ class Endpoint:
         self.fifo = f"{self.folder}/wake"
         self.notes_folder = f"{self.folder}/notes"
         self.spares_folder = f"{self.folder}/blanks"
+        self.paste_lock = f"{self.folder}/paste.lock"
         self.crash_log = f"{self.folder}/crash.log"
 
     def wake(self, request: str = "") -> bool:

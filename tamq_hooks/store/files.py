@@ -110,6 +110,7 @@ def locked(path: str, wait: bool = True, timeout: float | None = None) -> Iterat
         fcntl.flock(fd, fcntl.LOCK_EX | (0 if wait and timeout is None else fcntl.LOCK_NB))
         yield fd
     finally:
+        fcntl.flock(fd, fcntl.LOCK_UN)  # A child that another thread has forked meanwhile must not keep it.
         os.close(fd)
 
 

@@ -1,34 +1,47 @@
 """Keeps a watcher's place in its pane's output across a kill, without storing that output in any file.
 
-The memory is anonymous and shared with the supervisor. The kernel copies the pipe's bytes straight
-into it, so there is no moment at which they exist only in the process that may be killed.
+The memory belongs to no file, and the supervisor keeps it open. The kernel copies the pipe's bytes straight into it,
+so there is no moment at which they exist only in the process that may be killed.
 """
 
 import mmap
 import os
 import pickle
+import struct
+import sys
+import time
 
 READ_SIZE = 65536
-_STATE_SIZE = 32 << 20  # only the pages that are touched cost anything
+_STATE_SIZE = 32 << 20  # Only the pages that are touched cost anything.
 _SLOT = READ_SIZE + _STATE_SIZE
-_PRINTING = slice(-9, -1)
+_CRASHES = struct.Struct("qd")  # how many there were in quick succession, and when the last one was
+_SIZE = 2 * _SLOT + _CRASHES.size + 1
+
+
+def shared_memory() -> int:
+    if sys.platform == "linux":
+        fd = os.memfd_create("tamq")
+    else:
+        from _posixshmem import shm_open, shm_unlink
+
+        fd = shm_open(name := f"/tamq-{os.urandom(8).hex()}", os.O_CREAT | os.O_EXCL | os.O_RDWR, 0o600)
+        shm_unlink(name)
+    os.ftruncate(fd, _SIZE)
+    return fd
 
 
 class Checkpoint:
-    """Two slots, each a state and the bytes read since. One byte says which slot is in force."""
+    """Two slots, each a state and the bytes read since. The last byte says which slot is in force."""
 
-    def __init__(self) -> None:
-        self._memory = mmap.mmap(-1, 2 * _SLOT + 9)
+    def __init__(self, fd: int = -1) -> None:
+        self._memory = mmap.mmap(fd, _SIZE)
         self._unsaved = 0
 
-    @property
-    def printing(self) -> int:
-        """The number of the write that shows the messages now claimed. Kept apart, so a print waits for no save."""
-        return int.from_bytes(self._memory[_PRINTING])
-
-    @printing.setter
-    def printing(self, number: int) -> None:
-        self._memory[_PRINTING] = number.to_bytes(8)
+    def count_crash(self) -> int:
+        count, last = _CRASHES.unpack_from(self._memory, 2 * _SLOT)
+        count = count + 1 if time.monotonic() - last < 10 else 1
+        _CRASHES.pack_into(self._memory, 2 * _SLOT, count, time.monotonic())
+        return int(count)
 
     def recover(self) -> tuple[object, bytes]:
         """The last state saved, or None, and what was read after it."""
@@ -59,7 +72,6 @@ class Checkpoint:
         self._unsaved = 0
 
     def reset(self) -> None:
-        self.printing = 0
         for slot in (0, 1):
             self._clear(slot, READ_SIZE + 1)
 

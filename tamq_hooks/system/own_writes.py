@@ -1,4 +1,4 @@
-"""What TAMQ writes to a pane comes back through the pane's pipe. OwnWrites around it let the watcher take it out.
+"""What TAMQ writes to a pane comes back through the pane's pipe. Marks around it let the watcher take it out.
 
 Linux keeps a write whole, so one mark opens it and another closes it. macOS lets a worker's output into the
 middle of a write. There a write goes in short pieces, and the mark before each gives its length and checksum,
@@ -14,8 +14,8 @@ from tamq_hooks.system import tty
 from tamq_hooks.vt.text import ESCAPE
 
 _END = b"\x1b\\"
-_PIECE_TEXT = tty.WRITE_PIECE - 64  # The rest of a piece is for its mark.
-_PIECE_LABEL = rb"=(\d+);(\d+);(\d+)"  # The fields are the length, the checksum, and the write's number or 0.
+_PIECE_TEXT = tty.WRITE_PIECE - 72  # The rest of a piece is for its mark.
+_PIECE_LABEL = rb"=(\d+);(\d+);(\d+);(\d+)"  # the length, the checksum, and in a last piece the number and the tag
 _LONGEST_INTERRUPTION = 1 << 20
 
 
@@ -27,14 +27,15 @@ class OwnWrites:
         self._skipping = False
         self.came_back: list[int] = []  # These are the numbers of the latest writes that came back whole.
         self.written = 0
+        self.last_tag = 0  # This is the tag of the latest write that had one and came back whole.
 
-    def around(self, data: bytes) -> bytes:
+    def around(self, data: bytes, tag: int = 0) -> bytes:
         self.written += 1
         if not tty.IS_MACOS:
-            return b"%s[%s%s%s]%d%s" % (self._start, _END, data, self._start, self.written, _END)
+            return b"%s[%s%s%s]%d;%d%s" % (self._start, _END, data, self._start, self.written, tag, _END)
         # The terminal may add a CR to a newline, which would spoil the checksum. ESC D moves down just the same.
         *texts, last = _split(data.replace(tty.PIECE_END, b"").replace(b"\n", b"\x1bD"))
-        return b"".join([*(self._piece(text, 0) for text in texts), self._piece(last, self.written)])
+        return b"".join([*(self._piece(text, 0, 0) for text in texts), self._piece(last, self.written, tag)])
 
     def remove(self, data: bytes) -> bytes:
         """The bytes that are not TAMQ's own."""
@@ -48,8 +49,8 @@ class OwnWrites:
                 kept.append(data[position:found])
             label, position = data[found + len(self._start) : end], end + len(_END)
             self._skipping = label == b"["
-            if label[1:].isdigit():
-                self._note_return(int(label[1:]))
+            if fields := re.fullmatch(rb"\](\d+);(\d+)", label):
+                self._note_return(*map(int, fields.groups()))
             elif label.startswith(b"=") and (fields := re.fullmatch(_PIECE_LABEL, label)):
                 if not (rest := self._after_piece(data, position, *map(int, fields.groups()))):
                     position = found
@@ -62,10 +63,10 @@ class OwnWrites:
         self._held = data[found:]
         return b"".join(kept) + (b"" if self._skipping else data[position:found])
 
-    def _piece(self, text: bytes, number: int) -> bytes:
-        return b"%s=%d;%d;%d%s%s%s" % (self._start, len(text), crc32(text), number, _END, text, tty.PIECE_END)
+    def _piece(self, text: bytes, number: int, tag: int) -> bytes:
+        return b"%s=%d;%d;%d;%d%s%s%s" % (self._start, len(text), crc32(text), number, tag, _END, text, tty.PIECE_END)
 
-    def _after_piece(self, data: bytes, start: int, size: int, checksum: int, number: int) -> tuple[bytes, int] | None:
+    def _after_piece(self, data: bytes, start: int, size: int, checksum: int, *mark: int) -> tuple[bytes, int] | None:
         """The worker's bytes inside the piece at `start`, and where the piece ends. None while more is to come."""
         following = data.find(self._start, start)
         limit = len(data) if following < 0 else following
@@ -74,16 +75,17 @@ class OwnWrites:
             extra = end - start - size
             for cut in range(start, start + size + 1):
                 if crc32(data[cut + extra : end], crc32(data[start:cut])) == checksum:
-                    self._note_return(number)
+                    self._note_return(*mark)
                     return data[cut : cut + extra], end + 1
         if following < 0 and limit - start < _LONGEST_INTERRUPTION:
             return None
         # Ctrl-C threw the piece's end away, or it was interrupted twice. A mix of two texts must not be sent.
         record("reading output that was mixed with TAMQ's own", ValueError())
-        self._note_return(number)
+        self._note_return(*mark)
         return b"", limit
 
-    def _note_return(self, number: int) -> None:
+    def _note_return(self, number: int, tag: int) -> None:
+        self.last_tag = tag or self.last_tag
         if number:
             self.came_back = [*self.came_back[-7:], number]
 

@@ -95,6 +95,9 @@ class PaneControl:
         self.set_option("@tamq_step", step)
         self.info = self.info._replace(step=step)
 
+    def option(self, name: str) -> str:
+        return self.tmux.show(f"#{{{name}}}", self.id)
+
     def set_option(self, name: str, value: str) -> None:
         self.tmux.run(self._setting(name, value))
 

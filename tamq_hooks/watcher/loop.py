@@ -6,11 +6,9 @@ import time
 from contextlib import suppress
 
 from tamq_hooks.errors import TamqError
-from tamq_hooks.mail import lifecycle
-from tamq_hooks.status import status_line
 from tamq_hooks.store import hook_key, paths
 from tamq_hooks.store import settings as settings_file
-from tamq_hooks.store.history import History
+from tamq_hooks.store.error_log import logged
 from tamq_hooks.store.settings import Settings
 from tamq_hooks.store.store import Store, explain
 from tamq_hooks.system import process
@@ -20,9 +18,9 @@ from tamq_hooks.tmux.client import TmuxError
 from tamq_hooks.tmux.pane import GONE, Blocked, PaneControl
 from tamq_hooks.vt.events import Entered
 from tamq_hooks.watcher import kernel_line
-from tamq_hooks.watcher.deliver.composer import Composing
 from tamq_hooks.watcher.deliver.deliverer import Deliverer
 from tamq_hooks.watcher.deliver.queue import OutOfDate, Queue
+from tamq_hooks.watcher.housekeeping import Housekeeping
 from tamq_hooks.watcher.occupant import Kind
 from tamq_hooks.watcher.outbox import Outbox
 from tamq_hooks.watcher.pane import PIPE, Held, PipeClosed, WatchedPane
@@ -35,7 +33,7 @@ from tamq_hooks.watcher.requests import Requests
 from tamq_hooks.watcher.state import SavedState
 from tamq_hooks.watcher.timer import Timer, seconds_until
 
-_AFTERGLOW = 4  # seconds after the last output during which things may still follow from it
+_POLL_AFTER_OUTPUT = 4  # seconds after the last output during which things may still follow from it
 _SLOWEST_POLL = 2
 _TROUBLE = (OSError, TmuxError, Blocked)  # of the disk or the pane; it may pass, so the watcher goes on
 
@@ -52,14 +50,16 @@ class Watcher:
         self.requests = Requests(self.endpoint)
         self.outbox = Outbox(pane, store, self.settings)
         self.transcript = Transcript(pane, store, self.outbox)
-        self.reading = OutputReader(pane, self.outbox, self.transcript)
-        self.keyboard = EnterKey(pane, self.outbox, self.reading)
-        self.scripted = SendKeys(pane, lambda: self.requests.take_fresh("fed"))
-        self.queue = Queue(store, repo, self._tidy)
-        self.deliverer = Deliverer(pane, store, self.queue, Composing(pane, self.transcript), self.settings)
-        pane.on_events, pane.before_addresses = self.reading.on_events, self.scripted.fetch_if_fed
+        self.output = OutputReader(pane, self.outbox, self.transcript)
+        self.enter_key = EnterKey(pane, self.outbox, self.output)
+        self.send_keys = SendKeys(pane, lambda: self.requests.take_fresh("fed"))
+        self.housekeeping = Housekeeping(store.root, control.tmux, self.settings, self.requests.wake_loop)
+        self.queue = Queue(store, repo, self.housekeeping.run_now)
+        self.deliverer = Deliverer(pane, store, self.queue, self.transcript, self.settings)
+        pane.on_events, pane.before_addresses = self.output.on_events, self.send_keys.fetch_if_fed
         pane.while_waiting = self.requests.receive  # A watcher that leaves its FIFO unread counts as stuck.
-        self._timers = self.looking, self.delivering, self.preparing, self.tidying = Timer(), Timer(), Timer(), Timer()
+        self.looking, self.delivering, self.preparing = Timer(), Timer(), Timer()
+        self._timers = self.looking, self.delivering, self.preparing, self.housekeeping.timer, self.send_keys.echo_wait
         self.reporter = Reporter(pane, store)
         self._held: Held | None = None
         self._held_since = self._noticed_output = 0.0
@@ -83,12 +83,11 @@ class Watcher:
                 return True
             self._begin()
             while True:
-                moments = (timer.at for timer in (*self._timers, self.scripted.echo_wait))
-                timeout = 0 if self.requests.waiting else seconds_until(*moments)
+                timeout = 0 if self.requests.waiting else seconds_until(*(timer.at for timer in self._timers))
                 ready = select.select([PIPE, self.requests.fd, supervisor], [], [], timeout)[0]
                 if supervisor in ready:
                     return False
-                with suppress(*_TROUBLE):
+                with logged("watching a pane", *_TROUBLE):
                     self._turn(ready)
         except PipeClosed:
             self._end()
@@ -100,8 +99,8 @@ class Watcher:
         pane, info = self.pane, self.pane.control.info
         if self._is_new:
             earlier = self.endpoint.report()
-            self.deliverer.claims_are_ours = (earlier.server, earlier.pane) == (info.server, pane.control.id)
-            self.deliverer.claims_are_older = True
+            self.deliverer.had_this_pane = (earlier.server, earlier.pane) == (info.server, pane.control.id)
+            self.deliverer.had_this_pipe = False
             pane.stream.full_screen = info.full_screen and not select.select([PIPE], [], [], 0)[0]
             self.store.record("endpoint.started", {"to": pane.repo, "mode": info.mode, "policy": info.policy})
         pane.saved.own_writes.written += 1000  # past any number that a killed watcher used without saving it
@@ -109,18 +108,18 @@ class Watcher:
         self.settings()
         self._publish()
         self._take_over()
-        with suppress(*_TROUBLE):
+        with logged("taking over a pane", *_TROUBLE):
             pane.note_size()
             if not self._is_new:
-                self.scripted.recover()
+                self.send_keys.recover()
             kernel_line.recover(pane)
         pane.take_in(b"")
         self.outbox.collect_notes()
         if os.path.isdir(self.store.spool(pane.repo).folder):
-            self._tidy()
+            self.housekeeping.run_now()
         self.looking.within(0)
         self.delivering.within(0)
-        self.tidying.within(2)  # not at once: other windows may still be starting
+        self.housekeeping.timer.within(2)  # Other windows may still be starting.
 
     def _take_over(self) -> None:
         """Pick up what a killed watcher had read and not dealt with."""
@@ -139,7 +138,7 @@ class Watcher:
         pane = self.pane
         self.requests.close()
         hook_key.withdraw(self.store.root, pane.control.info.server, pane.control.id)
-        with suppress(*_TROUBLE):
+        with logged("reading a pane's last words", *_TROUBLE):
             pane.saved.unfed, unfed = b"", pane.saved.unfed
             pane.before_addresses = lambda: None
             pane.take_in(unfed)
@@ -148,14 +147,14 @@ class Watcher:
                     pass
             # If the worker lives, the pipe was taken from it, and an open block is only a part of one.
             if not any(p.front_group > 0 for p in process.family(pane.control.info.pid)[:1]):
-                self.reading.worker_ended()
+                self.output.worker_ended()
             elif pane.stream.collector.lines:
                 self.store.record("message.rejected", {"from": pane.repo, "reason": "the pane's pipe closed mid-block"})
-            self.reading.release_all()
+            self.output.release_all()
             self.transcript.read()
         pane.saved.budget.record_left_out(self.store, pane.repo, at_once=True)
         self.store.record("endpoint.stopped", {"to": pane.repo})
-        self._tidy()
+        self.housekeeping.run_now()
 
     def _turn(self, ready: list[int]) -> None:
         pane = self.pane
@@ -169,22 +168,26 @@ class Watcher:
         self._notice_output()
         if self.looking.fires():
             self._look()
-        if self.scripted.echo_wait.fires():
+        if self.send_keys.echo_wait.fires():
             self._take_unclaimed()
         if self.delivering.fires():
             self._deliver()
         if self.outbox.sent_something:
             self.outbox.sent_something = False
             self.preparing.when_quiet(0.01, at_most=2)  # not at once: the recipient is waiting for the disk
-            self.tidying.when_quiet(0.1, at_most=2)
+            self.housekeeping.soon()
         if self.preparing.fires():
             self.store.prepare_to_send(self.pane.repo)
-        if self.tidying.fires():
-            self._tidy()
+        if self.housekeeping.has_ended:
+            self.housekeeping.collect()
+        if self.housekeeping.timer.fires():
+            if wait := pane.saved.budget.record_left_out(self.store, pane.repo):
+                self.housekeeping.timer.within(wait)
+            self.housekeeping.start()
         if pane.saved.notices:
             self.reporter.show_notices()
         if pane.saved.notices and self._occupant:
-            self.looking.within(0.05 if time.monotonic() - pane.last_output < _AFTERGLOW else _SLOWEST_POLL)
+            self.looking.within(0.05 if time.monotonic() - pane.last_output < _POLL_AFTER_OUTPUT else _SLOWEST_POLL)
         self._notice_output()
         self._publish()
 
@@ -195,15 +198,15 @@ class Watcher:
             self._publish()
             requests.waiting.append("")
         if requests.take("fed"):
-            self.scripted.fetch()
+            self.send_keys.fetch()
         if requests.take("notes"):
             self.outbox.collect_notes()
         if requests.take("") or (self.pane.saved.agent_notes and not self._held):
             self.queue.changed()
             self.delivering.within(0)
-            self.tidying.when_quiet(0.1, at_most=2)
-        for is_confirmed, colon_was_typed, answer in requests.keys():  # noqa: SIM118
-            outcome = self.keyboard.enter(is_confirmed, colon_was_typed)
+            self.housekeeping.soon()
+        for is_confirmed, colon_was_typed, answer in requests.held_keys():
+            outcome = self.enter_key.enter(is_confirmed, colon_was_typed)
             if outcome is Enter.DEALT_WITH:
                 self.pane.control.set_option("@tamq_dealt", "1")
             answer(outcome is Enter.PASS)
@@ -214,7 +217,7 @@ class Watcher:
         if pane.last_output == self._noticed_output:
             return
         self._noticed_output = pane.last_output
-        if pane.saved.typeahead.doubts or (pane.stream.collector.lines and self.reading.may_have_unmarked_prompt()):
+        if pane.saved.typeahead.doubts or (pane.stream.collector.lines and self.output.may_have_unmarked_prompt()):
             self.looking.within(0)  # before a next command's echo can join the block
         self.looking.when_quiet(0.01, at_most=0.04 if pane.saved.agent else 0.25)
         if self._held:
@@ -222,12 +225,12 @@ class Watcher:
 
     def _look(self) -> None:
         pane = self.pane
-        occupant = self.reading.look()
+        occupant = self.output.look()
         self._occupant = occupant.name
         quiet = time.monotonic() - pane.last_output
         # An agent writes its transcript a little after its screen, and a program may end without a word.
-        unsettled = pane.saved.agent or pane.saved.placed_in or occupant.kind is Kind.STARTING
-        if quiet < _AFTERGLOW and (unsettled or not occupant.is_asleep or pane.stream.collector.lines):
+        unsettled = pane.saved.agent or pane.progress.pid or occupant.kind is Kind.STARTING
+        if quiet < _POLL_AFTER_OUTPUT and (unsettled or not occupant.is_asleep or pane.stream.collector.lines):
             self.looking.within(max(quiet / 3, 0.015))
         elif quiet < 0.2:
             self.looking.within(0.25)
@@ -244,7 +247,7 @@ class Watcher:
         pane.catch_up()
         lines, modes = fed.take_unsent(), pane.tty.modes()
         if modes.echoes or not modes.by_line:  # Otherwise the program asks for a password.
-            self.reading.on_events([Entered(line) for line in lines])
+            self.output.on_events([Entered(line) for line in lines])
         if fed.has_garbled_line and not pane.stream.has_hook:
             self.outbox.tell("not sent: a line from `tmux send-keys` was edited with keys that TAMQ cannot follow")
         fed.has_garbled_line = False
@@ -255,11 +258,13 @@ class Watcher:
         try:
             if self.deliverer.step():
                 self.delivering.within(0)
-                self.tidying.when_quiet(0.1, at_most=2)
+                self.housekeeping.soon()
         except OutOfDate:
             self.delivering.within(0.001)
         except Held as held:
             self._held = held
+        except Blocked as blocked:
+            self._held = Held(f"the pane {blocked}", poll=True)
         except _TROUBLE as error:
             self.queue.changed()
             self._held = Held(str(explain(error, self.store.root) if isinstance(error, OSError) else error), poll=True)
@@ -269,28 +274,14 @@ class Watcher:
             waited = now - max(self._held_since, self.pane.last_output)
             if self._held.retry_in is not None:
                 self.delivering.within(max(self._held.retry_in, 0.005))
-            elif self._held.poll or waited < _AFTERGLOW:
+            elif self._held.poll or waited < _POLL_AFTER_OUTPUT:
                 self.delivering.within(min(max(waited / 2, 0.02), _SLOWEST_POLL))
-
-    def _tidy(self) -> None:
-        """Index what is new, act on deadlines, and update the status line."""
-        if wait := self.pane.saved.budget.record_left_out(self.store, self.pane.repo):
-            self.tidying.within(wait)
-        history = History(self.store)
-        try:
-            with suppress(OSError):
-                deadline = lifecycle.refresh(history, self.settings())
-                status_line.publish(history, self.pane.control.tmux)
-                if deadline is not None:
-                    self.tidying.within(deadline)
-        finally:
-            history.close()
 
     def _publish(self) -> None:
         reason = self._held.reason if self._held else None
         before = self.reporter.published.reason
         self.reporter.publish(
-            self._occupant, reason, self._settings_problem, self.transcript.warning, self.reading.warning
+            self._occupant, reason, self._settings_problem, self.transcript.warning, self.output.warning
         )
         if self.reporter.published.reason != before:
-            self.tidying.when_quiet(0.1, at_most=2)
+            self.housekeeping.soon()

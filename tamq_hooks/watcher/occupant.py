@@ -57,7 +57,9 @@ class Occupant(NamedTuple):
     def helper(self) -> str:
         """A program that runs its input and that another has started, as a worker may start `docker` or `ssh`."""
         names = [name_of(process.argv) for process in self.front]
-        return "" if programs.runs_its_input(names[0]) else next(filter(programs.runs_its_input, names), "")
+        return (
+            "" if not names or programs.runs_its_input(names[0]) else next(filter(programs.runs_its_input, names), "")
+        )
 
     @property
     def is_asleep(self) -> bool:

@@ -1,7 +1,6 @@
 """Sends what a pane's worker and operator say, and tells the pane what became of it."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from itertools import takewhile
 from typing import cast
 
@@ -13,6 +12,7 @@ from tamq_hooks.protocol.envelope import visible
 from tamq_hooks.protocol.message import Message, Origin
 from tamq_hooks.status import control
 from tamq_hooks.store import registry
+from tamq_hooks.store.error_log import logged
 from tamq_hooks.store.settings import Settings
 from tamq_hooks.store.store import Store
 from tamq_hooks.watcher.pane import WatchedPane
@@ -89,7 +89,7 @@ class Outbox:
 
     def collect_notes(self) -> None:
         """Take what other processes have left for this pane, such as word of a failed message."""
-        with suppress(OSError), self.store.endpoint(self.pane.repo).notes() as notes:
+        with logged("collecting notes", OSError), self.store.endpoint(self.pane.repo).notes() as notes:
             for note in notes:
                 self.tell(note, agent_too=True)
             self.pane.save()

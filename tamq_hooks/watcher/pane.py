@@ -17,6 +17,7 @@ from tamq_hooks.vt import insertion, split_echo
 from tamq_hooks.vt.events import Event
 from tamq_hooks.vt.text import line_text
 from tamq_hooks.watcher.occupant import Kind, Occupant, identify
+from tamq_hooks.watcher.progress import Progress
 from tamq_hooks.watcher.state import SavedState
 
 PIPE = 0  # pipe-pane gives the pane's output on standard input
@@ -54,6 +55,13 @@ class WatchedPane:
     @property
     def tty(self) -> Tty:
         return Tty(self.control.info.tty)
+
+    @property
+    def progress(self) -> Progress:
+        return Progress.parse(self.control.info.step)
+
+    def set_progress(self, progress: Progress) -> None:
+        self.control.set_step(str(progress))
 
     def occupant(self) -> Occupant:
         occupant = self._identify()
@@ -148,11 +156,11 @@ class WatchedPane:
         number = self.write(b"")
         return self.wait(lambda: number in self.saved.own_writes.came_back, 2, every=2)
 
-    def write(self, data: bytes) -> int:
+    def write(self, data: bytes, tag: int = 0) -> int:
         """Write to the screen, unseen by the stream. Returns the write's number."""
         marks = self.saved.own_writes
         is_empty = marks.written in marks.came_back and time.monotonic() - self.last_output > 0.05
-        marked = marks.around(data)
+        marked = marks.around(data, tag)
         # Half a write would show mail twice, and would hide the output after it from the stream.
         if not data or (is_empty and len(marked) <= WRITE_LIMIT):
             self.tty.write(marked)
@@ -160,9 +168,9 @@ class WatchedPane:
             atomic_write.in_child(lambda: self.tty.write(marked))
         return marks.written
 
-    def print_above(self, lines: list[str]) -> None:
+    def print_above(self, lines: list[str], tag: int = 0) -> None:
         self.note_size()
-        self.write(insertion.above(lines, self.stream.drawing(), *self._size).encode(errors="replace"))
+        self.write(insertion.above(lines, self.stream.drawing(), *self._size).encode(errors="replace"), tag)
 
     @contextmanager
     def holding_output(self, echo: bytes | re.Pattern[bytes], step: str | None = None) -> Iterator[None]:

@@ -1,12 +1,12 @@
 """What a watcher tells people: notices in its pane, and the report that `tamq status` reads."""
 
 import os
-from contextlib import suppress
 
 from tamq_hooks.protocol.envelope import note
 from tamq_hooks.protocol.message import Mode, Policy
 from tamq_hooks.store import wake
 from tamq_hooks.store.endpoint import Report
+from tamq_hooks.store.error_log import logged
 from tamq_hooks.store.store import Store
 from tamq_hooks.watcher.occupant import Kind
 from tamq_hooks.watcher.pane import WatchedPane
@@ -52,7 +52,7 @@ class Reporter:
             warning="; ".join(filter(None, (*warnings, self._last_notice))) or None,
         )
         if report != self.published:
-            with suppress(OSError):
+            with logged("publishing a watcher's report", OSError):
                 self.store.endpoint(self.pane.repo).publish(report)
                 self.published = report
                 wake.poke_listeners(self.store.listeners)

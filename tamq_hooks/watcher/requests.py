@@ -10,7 +10,7 @@ from tamq_hooks.store.endpoint import Endpoint
 
 class Requests:
     def __init__(self, endpoint: Endpoint) -> None:
-        self._folder = endpoint.folder
+        self._folder, self._fifo = endpoint.folder, endpoint.fifo
         self.fd = wake.listen(endpoint.fifo)  # while this is open, the repo counts as watched
         self.waiting: list[str] = []
 
@@ -18,6 +18,10 @@ class Requests:
         if self.fd >= 0:
             os.close(self.fd)
             self.fd = -1
+
+    def wake_loop(self) -> None:
+        """Another thread may call this."""
+        wake.poke(self._fifo, b"ping\n")
 
     def receive(self) -> None:
         if self.fd >= 0:
@@ -35,7 +39,7 @@ class Requests:
         self.receive()
         return self.take(request)
 
-    def keys(self) -> Iterator[tuple[bool, bool, Callable[[bool], object]]]:
+    def held_keys(self) -> Iterator[tuple[bool, bool, Callable[[bool], object]]]:
         """For each key that scripts/enter.py holds: whether it confirms, whether a colon was typed, and its answer."""
         known = ("", "fed", "notes", "reload")
         lines = [line.split(" ") for line in self.waiting if line.startswith("key ")]

@@ -46,7 +46,6 @@ class SavedState:
         self.holds_recorded: set[tuple[str, str]] = set()  # (message id, reason), since the last delivery
         self.notices: list[str] = []  # for the operator
         self.agent_notes: list[str] = []  # for the agent, in trigger mode
-        self.placed_in = 0  # the pid of a program that has input of TAMQ's which is not submitted
         self._keys = os.urandom(6).hex()
         self._drafts = 0
 

@@ -16,4 +16,3 @@ ctypes.CDLL = lambda path: LibSystem()
 from tamq_hooks.handlers import watch  # noqa: E402
 
 watch.main(*sys.argv[1:])
-os._exit(0)

@@ -6,6 +6,7 @@ Write N to the file $HOME/fuse and send SIGUSR1; the file goes once the fuse is 
 import os
 import signal
 import sys
+import threading
 from pathlib import Path
 
 from tamq_hooks.handlers import watch
@@ -29,6 +30,7 @@ def set_fuse(*_):
     global left
     left, steps = 0, int(FUSE.read_text())
     sys.setprofile(count)
+    threading.setprofile(count)
     FUSE.unlink()
     left = steps
 
@@ -36,4 +38,3 @@ def set_fuse(*_):
 signal.signal(signal.SIGUSR1, set_fuse)
 os.register_at_fork(after_in_child=lambda: sys.setprofile(None))
 watch.main(*sys.argv[1:])
-os._exit(0)

@@ -154,7 +154,7 @@ def test_killed_senders_a_deliverer_killed_after_a_paste_and_two_starts_at_once(
     starts = [world.spawn("--detach", "a", "b") for _ in range(2)]
     assert [(start.communicate(timeout=120), start.returncode) for start in starts] == [(("", ""), 0)] * 2
     assert sorted(world.tmux("list-windows", "-t", "=tamq", "-F", "#W").split()) == ["a", "b"]
-    assert (len(watchers(world)), len(guards(world))) == (4, 2)
+    assert (len(watchers(world)), len(supervisors(world))) == (2, 2)
     world.until(lambda: not world.status("b")["pending"], patience=120)
     assert {message["state"] for message in world.history()} == {"injected"}
     agent.wait_for("From:a: number 99")
@@ -163,15 +163,14 @@ def test_killed_senders_a_deliverer_killed_after_a_paste_and_two_starts_at_once(
 
 
 def watchers(world):
-    """This world's watchers and their supervisors."""
     found = (p for p in process.everyone() if "tamq_hooks.handlers.watch" in p.argv)
     parents = {p.pid: p.parent for p in found if any(word.startswith(str(world.root)) for word in p.argv)}
     # A watcher's own short-lived children look just like it.
-    return {pid for pid, parent in parents.items() if parents.get(parent) not in parents}
+    return {pid for pid, parent in parents.items() if parent not in parents}
 
 
-def guards(world):
-    found = (p.pid for p in process.everyone() if "tamq-guard" in p.argv)
+def supervisors(world):
+    found = (p.pid for p in process.everyone() if "tamq-supervisor" in p.argv)
     return {pid for pid in found if process.environment(pid).get("TAMQ_STATE_DIR") == str(world.state)}
 
 
@@ -181,7 +180,7 @@ def test_two_first_starts_at_once(world):
     assert [(start.communicate(timeout=120), start.returncode) for start in starts] == [(("", ""), 0)] * 2
     assert sorted(world.tmux("list-windows", "-a", "-F", "#W").split()) == ["a", "b"]
     world.wait_state(world.send("hi"), "injected")
-    assert len(watchers(world)) == 4
+    assert len(watchers(world)) == 2
     assert (world.repos["b"] / "runs").read_text() == "ran\n"
 
 
@@ -197,19 +196,21 @@ def test_a_killed_watcher_comes_back_with_its_open_block_and_what_was_printed_me
         live.watcher(world, "a", other_than=watcher)
     live.say(world, "a", "\n")
     assert [message["body"] for message in world.wait_messages(2)] == ["before", "open" + "\nmore" * 10]
-    assert len(watchers(world)) == 2
+    assert (len(watchers(world)), len(supervisors(world))) == (1, 1)
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
-def test_a_watcher_killed_with_its_supervisor_comes_back(world, how):
+def test_an_open_block_outlives_a_kill_of_every_python_process(world, how):
     live.start_readers(world, "b")
     world.wait_state(world.send("one"), "injected")
+    live.say(world, "b", "To:b: two\n")
+    world.until(lambda: world.events("block.started"))
     before = watchers(world)
     for step in (signal.SIGSTOP, how, signal.SIGCONT):
         for pid in before:
             with suppress(ProcessLookupError):
                 os.kill(pid, step)
-    live.say(world, "b", "To:b: two\n\n")
+    live.say(world, "b", "\n")
     world.until(lambda: live.submitted(world, "b") == ["From:a: one", "From:b: two"])
     assert not before & watchers(world)
 
@@ -320,9 +321,9 @@ def test_idle_watchers_do_nothing_and_none_outlives_its_session():
         live.wait_until_idle(world, watchers(world), seconds=2.5)  # longer than the slowest poll
         assert world.events() == events
         for _ in range(10):
-            assert watchers(world) and guards(world)
+            assert watchers(world) and supervisors(world)
             world.tmux("kill-session", "-t", "=tamq")
-            world.until(lambda: not watchers(world) and not guards(world))
+            world.until(lambda: not watchers(world) and not supervisors(world))
             assert not any(repo["live"] or repo["watched"] for repo in world.json("status")["repos"])
             world.tamq("--detach", "repo0", "repo2")
         assert world.tmux("list-sessions", "-F", "#S").split() == ["other", "tamq"]

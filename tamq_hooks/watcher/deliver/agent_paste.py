@@ -3,20 +3,27 @@
 import time
 
 from tamq_hooks.agents.common.agent import Agent, Composer, ComposerState
+from tamq_hooks.protocol.envelope import envelope
+from tamq_hooks.protocol.message import Mode
 from tamq_hooks.system import process
 from tamq_hooks.tmux.pane import Blocked
 from tamq_hooks.vt.screen import Screen
-from tamq_hooks.watcher.deliver.paste import BACKSPACE, CLOSE, OPEN, PATIENCE, Paste
+from tamq_hooks.watcher.deliver.attempt import Attempt
+from tamq_hooks.watcher.deliver.paste import BACKSPACE, CLOSE, OPEN, SHOW_TIMEOUT, Paste, PasteRoute
 from tamq_hooks.watcher.occupant import Occupant
 from tamq_hooks.watcher.pane import Held
+from tamq_hooks.watcher.progress import Progress
 from tamq_hooks.watcher.read.transcript import Transcript
 
 _STARTING_SECONDS = 1
 _SLOWEST_SETTLE = 2
+_NOTE = "From:tamq: "
+_MOST_NOTES_IN_A_ROW = 3  # An agent that keeps making the same mistake is not told for ever.
 
 
 class AgentPaste(Paste):
     reader: Agent
+    route = "agent"
 
     def __init__(
         self, transcript: Transcript, occupant: Occupant, token: str, lines: list[str], about: dict[str, str]
@@ -69,7 +76,7 @@ class AgentPaste(Paste):
             pending.missed_since = None
             return False
         pending.missed_since = pending.missed_since or time.monotonic()
-        if time.monotonic() - pending.missed_since < PATIENCE:  # the transcript is written after the screen
+        if time.monotonic() - pending.missed_since < SHOW_TIMEOUT:  # the transcript is written after the screen
             raise Held(f"placed in {self.reader.name}, whose composer does not show it", poll=True)
         return True
 
@@ -78,10 +85,9 @@ class AgentPaste(Paste):
         while self._became_new_line(before := self._submit_once()):
             # The screen shows that Enter submitted nothing, so another is not blind. This agent needs more time.
             agent.pending.set_submitted(self.token, None)
-            pane.saved.placed_in = self.occupant.pid
             pane.control.paste(BACKSPACE, step=self._placed, in_modes=True)
             agent.settle = min(2 * agent.settle + 0.1, _SLOWEST_SETTLE)
-            pane.wait(lambda: self._composer() == before, PATIENCE, every=0.05)
+            pane.wait(lambda: self._composer() == before, SHOW_TIMEOUT, every=0.05)
             pane.pause(agent.settle)
             if agent.settle == _SLOWEST_SETTLE:
                 raise Held(f"placed in {agent.name}, which takes Enter for a new line", poll=True)
@@ -105,7 +111,7 @@ class AgentPaste(Paste):
 
     def _became_new_line(self, before: Composer) -> bool:
         """Wait for the agent to act on Enter. One that is slow to read takes it for the end of the paste."""
-        end = time.monotonic() + PATIENCE
+        end = time.monotonic() + SHOW_TIMEOUT
         while time.monotonic() < end:
             self.pane.pause(0.04)
             self.transcript.read()
@@ -133,7 +139,7 @@ class AgentPaste(Paste):
             return pane.tty.modes().by_line or self._has_ended()
 
         pane.pump(0.05)
-        if not pane.wait(lambda: has_stopped_reading() or has_arrived(), PATIENCE, every=0.05):
+        if not pane.wait(lambda: has_stopped_reading() or has_arrived(), SHOW_TIMEOUT, every=0.05):
             return not pane.tty.unread()
         if has_stopped_reading() and not self.reader.pending.was_shown:
             return False
@@ -146,6 +152,56 @@ class AgentPaste(Paste):
     def _is_in(self, composer: Composer) -> bool:
         self.reader.pending.was_shown |= composer.state is ComposerState.DRAFT
         return composer.state is ComposerState.DRAFT and self.reader.shows_paste(composer, self.text)
+
+
+class AgentRoute(PasteRoute):
+    name = AgentPaste.route
+
+    def paste_for(self, occupant: Occupant, attempt: Attempt) -> Paste:
+        message = attempt.message
+        about = {"message_id": message.id, "from": message.sender, "to": message.to}
+        return AgentPaste(self.transcript, occupant, attempt.token, envelope(message, attempt.policy), about)
+
+    def ready(self, occupant: Occupant, attempt: Attempt) -> None:
+        self._finish_notes(occupant)
+        super().ready(occupant, attempt)
+
+    def give_notes(self, mode: Mode) -> bool:
+        """Submit TAMQ's own notes for the agent, as one prompt. Returns whether there were any."""
+        pane = self.pane
+        if not (notes := pane.saved.agent_notes):
+            return False
+        occupant = pane.occupant()
+        is_worn_out = self.transcript.notes_in_a_row >= _MOST_NOTES_IN_A_ROW and not pane.progress.pid
+        if mode is not Mode.TRIGGER or not occupant.agent or is_worn_out:
+            notes.clear()
+            return False
+        self.transcript.follow(occupant)  # This drops the notes for an agent that has been replaced.
+        if notes and not self._finish_notes(occupant):
+            self._notes(occupant).check_ready()
+            # Those that go in now are made into lines, which sets them apart from any that come later.
+            notes[:] = dict.fromkeys(_NOTE + note.removeprefix(_NOTE) for note in notes)
+            if not (paste := self._notes(occupant)).place():
+                raise paste.not_reading()
+            self._finish_notes(occupant)
+        return True
+
+    def _finish_notes(self, occupant: Occupant) -> bool:
+        """Submit notes that are in the composer already, since nothing else can go in until then."""
+        pane, notes = self.pane, self.pane.saved.agent_notes
+        if not (notes and (paste := self._notes(occupant)).is_placed):
+            return False
+        if paste.has_left():
+            pane.set_progress(Progress())
+        else:
+            paste.submit()
+        notes[:] = [note for note in notes if not note.startswith(_NOTE)]
+        pane.save()
+        return True
+
+    def _notes(self, occupant: Occupant) -> Paste:
+        lines = [note for note in self.pane.saved.agent_notes if note.startswith(_NOTE)]
+        return AgentPaste(self.transcript, occupant, "notes", lines, {})
 
 
 def _empty_rows(composer: Composer) -> int:

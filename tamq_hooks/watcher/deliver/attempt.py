@@ -29,8 +29,12 @@ class Attempt:
 
     @property
     def token(self) -> str:
-        """Names this attempt in the pane's `@tamq_step`."""
-        return f"{self.message.id}.{self.message.attempts}"
+        """This names the attempt in the record of its progress."""
+        return self.tokens[0]
+
+    @property
+    def tokens(self) -> list[str]:
+        return [f"{message.id}.{message.attempts}" for message in self.messages]
 
     @property
     def next_token(self) -> str:

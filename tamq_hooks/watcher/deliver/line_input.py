@@ -13,55 +13,58 @@ from tamq_hooks.vt import prompts
 from tamq_hooks.vt.text import line_text
 from tamq_hooks.watcher import kernel_line
 from tamq_hooks.watcher.deliver.attempt import Attempt
+from tamq_hooks.watcher.deliver.route import InputRoute
 from tamq_hooks.watcher.occupant import Occupant
 from tamq_hooks.watcher.pane import Held, WatchedPane
+from tamq_hooks.watcher.progress import DONE, Progress
 
 _LEAD = b"From:"
 _LONGEST_LINE = INPUT_LIMIT - 95  # The operator may want to add a few words.
 _NOT_READING = "is not reading its input"
 
 
-def deliver(pane: WatchedPane, occupant: Occupant, modes: Modes, attempt: Attempt) -> None:
-    placed = _pieces_placed(pane, occupant, attempt)
-    if not placed:
-        _check_ready(pane, occupant, modes)
-    text = _joined(envelope(attempt.message, attempt.policy))
-    if attempt.mode is Mode.PUSHY and not placed:
-        # The text stays in the kernel's line, where the operator can still edit or erase it.
-        fitting = text if len(text) <= _LONGEST_LINE else _joined(envelope(pointer(attempt.message), attempt.policy))
-        attempt.take()
-        _note_placed(pane, occupant.pid)
-        kernel_line.add(pane, fitting, step=f"{attempt.token}:done", first=True)
-        pane.stream.may_hold_draft = True
-        attempt.complete()
-        return
-    size = kernel_line.LONGEST_PIECE
-    pieces = [_LEAD, *(text[start : start + size] for start in range(len(_LEAD), len(text), size))]
-    _note_placed(pane, occupant.pid)
-    for number in range(placed, len(pieces)):
-        if number:
+class LineRoute(InputRoute):
+    name = "line"
+
+    def ready(self, occupant: Occupant, attempt: Attempt) -> None:
+        super().ready(occupant, attempt)
+        if not _pieces_placed(self.pane, occupant, attempt):
+            _check_ready(self.pane, occupant, self.pane.tty.modes())
+
+    def deliver(self, occupant: Occupant, attempt: Attempt) -> None:
+        pane, placed = self.pane, _pieces_placed(self.pane, occupant, attempt)
+        text = _joined(envelope(attempt.message, attempt.policy))
+        if attempt.mode is Mode.PUSHY and not placed:
+            # The text stays in the kernel's line, where the operator can still edit or erase it.
+            text = text if len(text) <= _LONGEST_LINE else _joined(envelope(pointer(attempt.message), attempt.policy))
             attempt.take()
-        _hand_over(pane, occupant, modes, attempt, pieces[number], number)
-    attempt.about_to_submit()
-    kernel_line.submit(pane, step=f"{attempt.token}:done")
-    _note_placed(pane, 0)
-    attempt.complete()
+            kernel_line.add(pane, text, step=str(Progress(attempt.token, self.name, occupant.pid, DONE)), first=True)
+            pane.stream.may_hold_draft = True
+        else:
+            size = kernel_line.LONGEST_PIECE
+            pieces = [_LEAD, *(text[start : start + size] for start in range(len(_LEAD), len(text), size))]
+            for number in range(placed, len(pieces)):
+                if number:
+                    attempt.take()
+                _hand_over(pane, occupant, attempt, pieces[number], number)
+            attempt.about_to_submit()
+            kernel_line.submit(pane, step=str(Progress(attempt.token, self.name, 0, DONE)))
+        attempt.complete()
 
 
 def _joined(lines: list[str]) -> bytes:
     return " ".join(lines).encode()
 
 
-def _step(attempt: Attempt, occupant: Occupant, pieces: int) -> str:
-    # Every message starts with `From:`, so the step after that piece carries no message id.
-    return f"{attempt.token if pieces > 1 else 'lead'}:{occupant.pid}:{pieces}"
+def _progress(attempt: Attempt, occupant: Occupant, pieces: int) -> Progress:
+    # Every message starts with `From:`, so that piece names no attempt.
+    return Progress(attempt.token if pieces > 1 else "", LineRoute.name, occupant.pid if pieces else 0, str(pieces))
 
 
 def _pieces_placed(pane: WatchedPane, occupant: Occupant, attempt: Attempt) -> int:
     """How many pieces this program has from an attempt that was cut short."""
-    step = pane.control.info.step
-    count = step.rpartition(":")[2]
-    return int(count) if count.isdigit() and step == _step(attempt, occupant, int(count)) else 0
+    count = int(pane.progress.stage) if pane.progress.stage.isdigit() else 0
+    return count if pane.progress == _progress(attempt, occupant, count) else 0
 
 
 def _check_ready(pane: WatchedPane, occupant: Occupant, modes: Modes) -> None:
@@ -75,7 +78,7 @@ def _check_ready(pane: WatchedPane, occupant: Occupant, modes: Modes) -> None:
     if not pane.catch_up():
         raise Held("the pane's output is stopped or far behind", poll=True)
     # Between two prompts a line editor gives the terminal back. To it, the keys that follow are commands.
-    if pane.tty.modes() != modes:
+    if pane.tty.modes() != modes or not modes.by_line:
         raise Held(f"{name} {_NOT_READING}", retry_in=0)
     if stream.may_hold_draft:
         typed = kernel_line.draft(pane, modes)
@@ -92,10 +95,9 @@ def _check_ready(pane: WatchedPane, occupant: Occupant, modes: Modes) -> None:
         raise Held(f"{name} has just ended", retry_in=0)
 
 
-def _hand_over(
-    pane: WatchedPane, occupant: Occupant, modes: Modes, attempt: Attempt, piece: bytes, number: int
-) -> None:
-    kernel_line.add(pane, piece, modes.end_of_file, _step(attempt, occupant, number + 1), first=not number)
+def _hand_over(pane: WatchedPane, occupant: Occupant, attempt: Attempt, piece: bytes, number: int) -> None:
+    step = str(_progress(attempt, occupant, number + 1))
+    kernel_line.add(pane, piece, pane.tty.modes().end_of_file, step, first=not number)
     echoed_at = pane.last_output
     was_read = kernel_line.was_read(pane, 2 if number else 0.15)
     if was_read:  # A program that wanted only this much is on its way out, and must be gone before the look.
@@ -105,14 +107,7 @@ def _hand_over(
             attempt.give_back(f"{occupant.name} ended before the message was submitted")
         raise Held(f"{occupant.name} has just ended", retry_in=0)
     if not was_read:
-        pane.control.set_step(_step(attempt, occupant, number))
-        if not number:
-            _note_placed(pane, 0)
-            if pane.last_output == echoed_at:
-                pane.write(b"\b" * len(_LEAD) + b"\x1b[K")
+        pane.set_progress(_progress(attempt, occupant, number))
+        if not number and pane.last_output == echoed_at:
+            pane.write(b"\b" * len(_LEAD) + b"\x1b[K")
         raise Held(f"{occupant.name} {_NOT_READING}", poll=True)
-
-
-def _note_placed(pane: WatchedPane, pid: int) -> None:
-    pane.saved.placed_in = pid
-    pane.save()

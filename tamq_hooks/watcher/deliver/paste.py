@@ -5,22 +5,29 @@ look again, and only then submit, once.
 """
 
 from tamq_hooks.agents.common.agent import Agent, ComposerState
+from tamq_hooks.mail.lifecycle import UNKNOWN
+from tamq_hooks.protocol.message import Mode
 from tamq_hooks.system.tty import INPUT_LIMIT
 from tamq_hooks.tmux.pane import Blocked
 from tamq_hooks.vt.screen import Screen
 from tamq_hooks.watcher.deliver.any_program import AnyProgram
+from tamq_hooks.watcher.deliver.attempt import Attempt
+from tamq_hooks.watcher.deliver.route import InputRoute
 from tamq_hooks.watcher.occupant import Occupant
 from tamq_hooks.watcher.pane import Held, WatchedPane
+from tamq_hooks.watcher.progress import DONE, PLACED, Progress
 
 OPEN, CLOSE = b"\x1b[200~", b"\x1b[201~"  # the brackets around a paste
 BACKSPACE = b"\x7f"
-PATIENCE = 5  # seconds for a program to show what it made of a paste or a key
+SHOW_TIMEOUT = 5  # seconds for a program to show what it made of a paste or a key
+_CLEARED = "it left the composer before TAMQ submitted it and is not in the transcript; look at the pane before a retry"
 
 
 class Paste:
     """The steps that are the same for every program."""
 
     reader: Agent | AnyProgram
+    route: str
 
     def __init__(self, pane: WatchedPane, occupant: Occupant, token: str, text: str) -> None:
         self.pane, self.occupant, self.token, self.text = pane, occupant, token, text
@@ -57,12 +64,11 @@ class Paste:
 
     @property
     def is_placed(self) -> bool:
-        return self.pane.control.info.step == self._placed
+        return str(self.pane.progress) == self._placed
 
     def place(self) -> bool:
         """False if the program did not read the text, and it was taken back. Raises Held if it cannot be."""
         pane = self.pane
-        pane.saved.placed_in = self.occupant.pid
         pane.save()
         size = self._write()
         if self._wait_until_read() and not self._has_ended():
@@ -73,7 +79,7 @@ class Paste:
         while pane.tty.unread():
             pane.tty.discard_input()
             pane.catch_up()
-        pane.control.set_step("")
+        pane.set_progress(Progress(pid=self.occupant.pid if self._has_ended() else 0))
         return False
 
     def not_reading(self) -> Held:
@@ -81,7 +87,7 @@ class Paste:
 
     @property
     def _placed(self) -> str:
-        return f"{self.token}:{self.occupant.pid}:placed"
+        return str(Progress(self.token, self.route, self.occupant.pid, PLACED))
 
     def _has_ended(self) -> bool:
         return self.pane.occupant().pid != self.occupant.pid
@@ -106,6 +112,47 @@ class Paste:
         return Held(f"placed in {self.reader.name}; Enter waits until its screen shows the message and nothing else")
 
     def _press_submit(self) -> None:
-        self.pane.control.paste(self.reader.submit_key, step=f"{self.token}:done", in_modes=True)
-        self.pane.saved.placed_in = 0
-        self.pane.save()
+        self.pane.control.paste(
+            self.reader.submit_key, step=str(Progress(self.token, self.route, 0, DONE)), in_modes=True
+        )
+
+
+class PasteRoute(InputRoute):
+    """The route of a message that goes in as a `Paste`."""
+
+    _paste: Paste
+
+    def paste_for(self, occupant: Occupant, attempt: Attempt) -> Paste:
+        raise NotImplementedError
+
+    def ready(self, occupant: Occupant, attempt: Attempt) -> None:
+        super().ready(occupant, attempt)
+        self._paste = self.paste_for(occupant, attempt)
+        if not (attempt.is_taken and self._paste.is_placed):
+            self._paste.check_ready()
+
+    def deliver(self, occupant: Occupant, attempt: Attempt) -> None:
+        paste = self._paste
+        if not (attempt.is_taken and paste.is_placed):
+            try:
+                attempt.take()
+            except Exception:
+                paste.withdraw()
+                raise
+            paste.token = attempt.token  # The token counts attempts, so it has just changed.
+            if not paste.place():
+                attempt.give_back(f"{paste.reader.name} did not read the message")
+                raise paste.not_reading()
+        elif paste.has_left():
+            if paste.was_taken():
+                attempt.complete(confirmed=True)
+            elif paste.was_dropped():
+                attempt.give_back(f"{paste.reader.name} dropped the paste")
+                raise paste.not_reading()
+            else:
+                attempt.fail(_CLEARED if occupant.agent else UNKNOWN)
+            return
+        if attempt.mode is Mode.TRIGGER:
+            attempt.about_to_submit()
+            paste.submit()
+        attempt.complete(confirmed=paste.was_taken())

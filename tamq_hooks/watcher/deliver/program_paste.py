@@ -5,17 +5,21 @@ the bracket that opens a paste or a mere `From:`, and the rest once it has read 
 """
 
 from tamq_hooks.agents.common.agent import ComposerState
+from tamq_hooks.protocol.envelope import envelope
 from tamq_hooks.system import process
 from tamq_hooks.watcher.deliver.any_program import AnyProgram
-from tamq_hooks.watcher.deliver.paste import CLOSE, OPEN, PATIENCE, Paste
+from tamq_hooks.watcher.deliver.attempt import Attempt
+from tamq_hooks.watcher.deliver.paste import CLOSE, OPEN, SHOW_TIMEOUT, Paste, PasteRoute
 from tamq_hooks.watcher.occupant import Occupant
 from tamq_hooks.watcher.pane import Held, WatchedPane
+from tamq_hooks.watcher.progress import Progress
 
 _FROM = b"From:"
 
 
 class ProgramPaste(Paste):
     reader: AnyProgram
+    route = "paste"
 
     def __init__(self, pane: WatchedPane, occupant: Occupant, token: str, lines: list[str], reader: AnyProgram) -> None:
         self.reader, self.bracketed = reader, pane.stream.paste_mode
@@ -24,23 +28,21 @@ class ProgramPaste(Paste):
         super().__init__(pane, occupant, token, text)
 
     def check_ready(self) -> None:
-        pane, lead = self.pane, f"lead:{self.occupant.pid}:{'bracket' if self.bracketed else 'from'}"
-        if pane.control.info.step != lead:  # or a killed watcher gave it
+        pane, lead = self.pane, Progress("", self.route, self.occupant.pid, "bracket" if self.bracketed else "from")
+        if pane.progress != lead:  # Otherwise a killed watcher has given it.
             self._check_at_rest()
-            pane.saved.placed_in = self.occupant.pid
-            pane.save()
-            pane.control.paste(OPEN if self.bracketed else _FROM, step=lead)
+            pane.control.paste(OPEN if self.bracketed else _FROM, step=str(lead))
         self._wait_until_asleep(0.25)
         if self._has_ended():
             self.withdraw()  # the shell has it now
             raise Held(f"{self.reader.name} has just ended", retry_in=0)
         if pane.tty.unread() and pane.tty.take_back():
-            pane.saved.placed_in = 0
-            pane.control.set_step("")
+            pane.set_progress(Progress())
             raise self.not_reading()
 
     def withdraw(self) -> None:
-        self.pane.control.paste(CLOSE if self.bracketed else b"\x7f" * len(_FROM), step="", in_modes=True)
+        step = str(Progress(pid=self.occupant.pid))
+        self.pane.control.paste(CLOSE if self.bracketed else b"\x7f" * len(_FROM), step=step, in_modes=True)
 
     def has_left(self) -> bool:
         if self.pane.tty.unread():
@@ -48,7 +50,7 @@ class ProgramPaste(Paste):
         screen = self.pane.control.look()
         if self.reader.composer(screen).state is not ComposerState.EMPTY:
             return False
-        return self.pane.saved.placed_in != self.occupant.pid or self.reader.draws_input(screen)
+        return self.reader.draws_input(screen)
 
     def submit(self) -> None:
         if not self.reader.holds_paste(self._last_look(), self.text):
@@ -56,7 +58,8 @@ class ProgramPaste(Paste):
         self._press_submit()
 
     def _check_at_rest(self) -> None:
-        if self.pane.tty.unread() or not any(process.may_be_reading(member.pid) for member in self.occupant.front):
+        is_deaf = self.pane.tty.unread() or self.pane.tty.modes().by_line
+        if is_deaf or not any(process.may_be_reading(member.pid) for member in self.occupant.front):
             raise self.not_reading()
         screen = self._open_screen()
         self.reader.edits_many_lines = self.bracketed or self.pane.stream.full_screen
@@ -72,7 +75,7 @@ class ProgramPaste(Paste):
 
     def _wait_until_read(self) -> bool:
         pane = self.pane
-        self._wait_until_asleep(PATIENCE)
+        self._wait_until_asleep(SHOW_TIMEOUT)
         if not self._has_ended() and not pane.tty.unread():
             pane.pause(self.reader.settle)
         return not pane.tty.unread()
@@ -82,3 +85,17 @@ class ProgramPaste(Paste):
         pane = self.pane
         pane.catch_up()  # by then tmux has written the input
         pane.wait(lambda: (not pane.tty.unread() and pane.occupant().is_asleep) or self._has_ended(), seconds)
+
+
+class ProgramRoute(PasteRoute):
+    name = ProgramPaste.route
+    _program = AnyProgram("", 0)
+
+    def paste_for(self, occupant: Occupant, attempt: Attempt) -> Paste:
+        if self._program.pid != occupant.pid:
+            self._program = AnyProgram(occupant.name, occupant.pid)
+        if self.pane.tty.modes().is_line_editor and not self.pane.stream.full_screen:
+            self._program.settle = 0
+        return ProgramPaste(
+            self.pane, occupant, attempt.token, envelope(attempt.message, attempt.policy), self._program
+        )

@@ -74,7 +74,7 @@ class Queue:
         if not self._stale:
             return
         # What has left without us may have been read or cancelled, but a mail reader may have moved it too.
-        if self._take_in(self._names()):
+        if self._take_in(self._names()) and not self.spool.is_cur_recorded():
             self._mend()
             self._take_in(self._names())
         self._stale = False
@@ -90,7 +90,8 @@ class Queue:
         left = {entry.id for entry in gone if self._pending.pop(entry.id, None)} - {entry.id for entry in come}
         if fresh := [entry for entry in come if entry.state is State.PENDING]:
             self._pending = {entry.id: entry for entry in in_delivery_order([*self._pending.values(), *fresh])}
-        self._claimed = in_delivery_order(filter(None, (parse_name(name) for name in names if ".sending." in name)))
+        claimed = (parse_name(name) for name in names if State.SENDING in name)
+        self._claimed = in_delivery_order(entry for entry in claimed if entry and entry.state is State.SENDING)
         self._listed = names
         return bool(left)
 

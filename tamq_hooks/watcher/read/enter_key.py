@@ -100,7 +100,7 @@ class EnterKey:
         pane.pause(0.01)
         was_read, has_ended = kernel_line.was_read(pane, 0.2), pane.occupant().pid != occupant.pid
         if has_ended:
-            pane.saved.placed_in = occupant.pid
+            pane.set_progress(pane.progress._replace(pid=occupant.pid))
         if has_ended or not was_read:
             pane.write(b"\r\n")
             return False

@@ -264,11 +264,9 @@ class OutputReader:
                 self.on_events(stream.shell_waits())
         if stream.prompt and pane.control.info.hint:
             pane.control.set_hint("")
-        if pane.saved.placed_in and stream.prompt:
+        if pane.progress.pid and stream.prompt:
             # A program ended with input of ours that it had not submitted. The shell must not be left with it.
-            pane.saved.placed_in = 0
-            pane.save()
-            pane.control.paste(b"\x03", in_modes=True)
+            pane.control.paste(b"\x03", step=str(pane.progress._replace(pid=0)), in_modes=True)
 
     def _lacks_hook(self, occupant: Occupant) -> bool:
         stream = self.pane.stream

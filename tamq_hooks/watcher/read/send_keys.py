@@ -45,7 +45,7 @@ class SendKeys:
 
     def recover(self) -> None:
         """A watcher may have been killed between a fetch and its next checkpoint."""
-        taken = self.pane.control.tmux.show("#{@tamq_taken}", self.pane.control.id)
+        taken = self.pane.control.option("@tamq_taken")
         if taken.startswith(self._label()):
             self._take_in(taken.removeprefix(self._label()))
         self.fetch()  # Its poke may have gone with that watcher.
