@@ -9,6 +9,7 @@ from tests.support.shells import SHELLS
 from tests.support.world import World
 
 pytest_plugins = ["tests.support.fixtures"]
+pytest.register_assert_rewrite("tests.support.crashes", "tests.support.mcp_client")
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

@@ -9,7 +9,7 @@ from tamq_hooks.cli import main, mcp_tools
 from tamq_hooks.store import files
 from tamq_hooks.store.store import Change
 from tests.support import post
-from tests.ui.driving import popup
+from tests.support.popup import popup
 
 
 def fail(*_):

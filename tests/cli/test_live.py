@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.cli.test_mcp import serving
+from tests.support.mcp_client import serving
 
 ANSWERS = r"""while read -r line; do printf 'To:a: yes, %s\n\n' "$(echo "$line" | grep -o 'm-[a-z0-9]*')"; done"""
 

@@ -1,42 +1,17 @@
 import asyncio
-from contextlib import asynccontextmanager
 from unittest.mock import Mock
 
 import anyio
 import pytest
-from mcp import Client, StdioServerParameters
 
 from tamq_hooks.cli import mcp_tools
 from tamq_hooks.protocol.message import Mode
 from tamq_hooks.store import history
 from tests.support import post
-from tests.support.world import BIN
-from tests.ui.driving import eventually
+from tests.support.mcp_client import serving
+from tests.support.popup import eventually
 
 pytestmark = pytest.mark.anyio
-
-
-class Tools:
-    def __init__(self, client):
-        self.client = client
-
-    async def call(self, name, **arguments):
-        result = await self.client.call_tool(name, arguments)
-        assert not result.is_error, result.content
-        return result.structured_content
-
-    async def refusal(self, name, **arguments):
-        result = await self.client.call_tool(name, arguments)
-        assert result.is_error, result.content
-        return result.content[0].text
-
-
-@asynccontextmanager
-async def serving(world, **options):
-    """`tamq mcp`, started in a's folder."""
-    server = StdioServerParameters(command=str(BIN / "tamq"), args=["mcp"], env=world.env, cwd=world.repos["a"])
-    async with Client(server, **options) as client:
-        yield Tools(client)
 
 
 def listeners(world):

@@ -10,7 +10,7 @@ from tamq_hooks.status import overview
 from tamq_hooks.store.endpoint import ANSWER_SECONDS
 from tamq_hooks.store.store import Store
 from tests.support import live
-from tests.ui.driving import popup
+from tests.support.popup import popup
 
 
 @pytest.mark.anyio

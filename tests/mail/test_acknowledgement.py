@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import live
-from tests.watcher.deliver.test_agent_paste import StandIn
+from tests.support.stand_in import StandIn
 
 
 def test_the_envelope_names_the_id_and_a_prefix_acknowledges_it(world):

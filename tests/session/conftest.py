@@ -7,13 +7,13 @@ import tomllib
 import pytest
 from filelock import FileLock
 
-from tests.support.world import ROOT, World
+from tests.support.world import ROOT, CommandWorld
 
 
 @pytest.fixture
 def world():
-    """Starting is what these tests are about, so it runs the installed command, in the locale that a test gives it."""
-    with World() as scratch:
+    """These tests change the locale, the PATH and the install, so starts and looks run the installed command."""
+    with CommandWorld() as scratch:
         yield scratch
 
 

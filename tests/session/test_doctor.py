@@ -2,7 +2,7 @@ import os
 import re
 import shutil
 
-from tests.session import server
+from tests.support import server
 from tests.support.world import BIN
 
 

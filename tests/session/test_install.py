@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.session import server
-from tests.session.server import PREFIX, sees
+from tests.support import server
+from tests.support.server import PREFIX, sees
 from tests.support.world import BIN
 
 TPM = Path("/usr/share/tmux-plugin-manager/tpm")

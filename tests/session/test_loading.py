@@ -2,9 +2,8 @@
 
 import pytest
 
-from tests.session import server
-from tests.session.server import PREFIX, sees
-from tests.support import post
+from tests.support import post, server
+from tests.support.server import PREFIX, sees
 
 
 def load(world, *conf):

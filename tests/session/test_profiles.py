@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from tests.session.server import bar
+from tests.support.server import bar
 from tests.support.world import BIN, ROOT
 
 SPEAKS_FIRST = r"printf 'To:b: first words\n\n'"

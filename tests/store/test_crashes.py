@@ -1,46 +1,17 @@
 """Each change to the store, killed before each of its file operations in turn."""
 
-import mailbox
 import os
-import shutil
-from itertools import count
 
 import pytest
 
 from tamq_hooks.mail import accept, lifecycle
 from tamq_hooks.protocol.message import Origin
-from tamq_hooks.store import purge, repair, settings
+from tamq_hooks.store import purge, settings
 from tamq_hooks.store.store import Store
 from tests.support import post
-from tests.support.crashes import crashes
+from tests.support.crashes import at_each_step
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-
-
-def at_each_step(world, scene, work):
-    """Set the scene afresh and kill `work` one step later each time. Yields what `scene` returned."""
-    for step in count(1):
-        shutil.rmtree(world.state, ignore_errors=True)
-        made = scene()
-        crashed = crashes(step, lambda made=made: work(made))
-        yield made
-        assert_whole(world)
-        if not crashed:
-            assert step > 5
-            return
-
-
-def assert_whole(world):
-    """The ledger agrees with the spool, and a look at every file finds nothing that the quick look missed."""
-    known = {message.id: message.state for message in post.messages() if message.body}
-    on_disk = [name.split(".")[1:3] for path in world.state.glob("spool/*") for name in mailbox.Maildir(path).keys()]  # noqa: SIM118
-    assert sorted(on_disk) == sorted(map(list, known.items()))
-    before = world.events()
-    with repair.opened(Store()) as history:
-        repair.refresh(history, thorough=True)
-    assert world.events() == before
-    accepted = [event["message_id"] for event in before if event["event"] == "message.accepted"]
-    assert len(accepted) == len(set(accepted))
 
 
 def settled_and_waiting():

@@ -108,7 +108,7 @@ def test_the_index_deleted_under_a_process_that_has_it_open(inside, ids):
         next(inside.state.glob("index-*.sqlite")).unlink()
         for number in range(3):
             inside.send(str(number))
-            assert inside.bodies()[-1] == str(number)
+            assert inside.json("history")[-1]["body"] == str(number)  # Another process builds the new index.
             repair.refresh(history)
             assert [message.body for message in history.newest()] == inside.bodies()
 

@@ -1,4 +1,4 @@
-"""The state folder's format. tests/fixtures/state-N.tar.gz was made by the first version to write format N."""
+"""The state folder's format. tests/store/formats/state-N.tar.gz was made by the first version to write format N."""
 
 import json
 from pathlib import Path
@@ -10,7 +10,7 @@ from tamq_hooks.store import mail_file
 from tamq_hooks.store.store import FORMAT, Store
 from tests.support.world import ROOT
 
-FIXTURES = ROOT / "tests/fixtures"
+FIXTURES = ROOT / "tests/store/formats"
 
 
 def contents(folder):

@@ -9,8 +9,8 @@ from tamq_hooks.mail import accept
 from tamq_hooks.protocol.message import Origin
 from tamq_hooks.store import purge, settings
 from tamq_hooks.store.store import Store
-from tests.store.test_crashes import at_each_step
 from tests.support import live, post
+from tests.support.crashes import at_each_step
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 

@@ -11,8 +11,8 @@ from tamq_hooks.protocol.message import Mode
 from tamq_hooks.store import history as history_module
 from tamq_hooks.store.history import History
 from tests.support import post
+from tests.support.popup import eventually, popup
 from tests.support.world import ROOT
-from tests.ui.driving import eventually, popup
 
 pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("inside")]
 

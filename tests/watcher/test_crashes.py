@@ -13,7 +13,7 @@ import pytest
 from tamq_hooks.mail import lifecycle
 from tamq_hooks.session import enrol
 from tests.support import live, post
-from tests.watcher.deliver.test_agent_paste import StandIn
+from tests.support.stand_in import StandIn
 
 
 def make_fragile(world, repo):

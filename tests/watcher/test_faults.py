@@ -19,8 +19,8 @@ from tamq_hooks.tmux.pane import PaneControl
 from tests import chaos
 from tests.support import live, post
 from tests.support.crashes import crashes
+from tests.support.stand_in import StandIn
 from tests.support.world import TMUX, World, program
-from tests.watcher.deliver.test_agent_paste import StandIn
 
 
 def test_a_small_chaos_run():

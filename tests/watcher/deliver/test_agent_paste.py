@@ -16,36 +16,7 @@ from tamq_hooks.system import process
 from tamq_hooks.system.tty import Tty
 from tests.agents.recordings import append, screen
 from tests.support import live
-from tests.support.world import PROGRAMS
-
-
-def stand_in_command(world, *flags):
-    if not (link := world.root / "claude").exists():
-        link.symlink_to(PROGRAMS / "composer.py")
-    return shlex.join([sys.executable, str(link), *flags])
-
-
-class StandIn:
-    def __init__(self, world, *flags, mode="trigger"):
-        self.world, self.folder = world, world.repos["b"]
-        self.command = stand_in_command(world, *flags)
-        world.start("b", command=self.command, mode=mode)
-        world.wait_screen("b", "───")
-
-    def logged(self, kind):
-        log = self.folder / "log.jsonl"
-        records = map(json.loads, log.read_text().split("\n")[:-1] if log.exists() else [])
-        return [record[kind] for record in records if kind in record]
-
-    def lines(self):
-        """Every line that was submitted. Waiting messages may share a prompt."""
-        return [line.rstrip() for text in self.logged("submit") for line in text.split("\n") if line.strip()]
-
-    def wait_for(self, line):
-        self.world.until(lambda: line in self.lines())
-
-    def close(self):
-        (self.folder / "close").touch()
+from tests.support.stand_in import StandIn, stand_in_command
 
 
 def test_a_draft_is_left_alone_even_with_the_cursor_at_its_start(world):

@@ -9,8 +9,8 @@ import pytest
 
 from tamq_hooks.system import process
 from tests.support import live
+from tests.support.stand_in import StandIn
 from tests.support.world import program
-from tests.watcher.deliver.test_agent_paste import StandIn
 
 READER = program("reader")
 

@@ -5,13 +5,12 @@ import json
 import pytest
 
 from tests.agents import real
-from tests.agents.conftest import model  # noqa: F401 (a fixture)
 from tests.agents.kit.mock_model import Step
 
 pytestmark = pytest.mark.agents
 
 
-def test_claude_reads_its_inbox_and_replies(world, model):  # noqa: F811
+def test_claude_reads_its_inbox_and_replies(world, model):
     real.prepare(world, model, ["claude"])
     world.run("claude", "mcp", "add", "tamq", "--", "tamq", "mcp", cwd=world.repos["claude"])
     world.env["ENABLE_TOOL_SEARCH"] = "false"  # or the model would first have to look the tools up

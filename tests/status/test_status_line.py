@@ -1,8 +1,8 @@
 import pytest
 
 from tamq_hooks.status.window_counts import with_count
-from tests.session import server
-from tests.session.server import bar, sees
+from tests.support import server
+from tests.support.server import bar, sees
 
 PLACED = "set -g status-right '<#{tamq_status}>'"
 
