@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support import live
+from tests.support.cases import slow
 from tests.support.stand_in import StandIn
 
 
@@ -52,7 +53,7 @@ def test_unacknowledged_mail_comes_again_then_fails_and_can_be_retried(world, mo
     assert len(world.history()) == 1
 
 
-@pytest.mark.parametrize("restart", ["watcher", "cleanup", "server"])
+@pytest.mark.parametrize("restart", ["watcher", slow("cleanup"), slow("server")])
 def test_a_deadline_survives_a_restart(world, restart):
     world.configure(ack_timeout=2, max_attempts=2)
     live.start_readers(world, "b", policy="acknowledged")

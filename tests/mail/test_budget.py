@@ -6,6 +6,8 @@ import pickle
 import time
 from unittest.mock import Mock
 
+import pytest
+
 from tamq_hooks.mail import accept
 from tamq_hooks.mail.budget import LineBudget
 from tamq_hooks.protocol.message import Origin
@@ -18,6 +20,7 @@ def refusals(world):
     return len(world.events("message.rejected")) + sum(omitted)
 
 
+@pytest.mark.slow
 def test_twenty_thousand_blocks_for_nobody(world):
     flood = world.write("flood.sh", "yes 'To:nobody: x\n' | head -n 40000\nprintf 'To:b: real\\n\\n'\nsleep 600\n")
     world.start("a", command=f"sh {flood}")

@@ -10,6 +10,8 @@ from tests.support import server
 from tests.support.server import PREFIX, sees
 from tests.support.world import BIN
 
+pytestmark = pytest.mark.slow
+
 TPM = Path("/usr/share/tmux-plugin-manager/tpm")
 ODD = "it's #S %Y"
 SLOW = 300  # seconds; pip, on a busy machine

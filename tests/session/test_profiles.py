@@ -92,6 +92,7 @@ def test_ones_own_pane_is_watched_before_its_program_prints(world, load, key):
 
 
 @pytest.mark.parametrize("shell", ["zsh", "fish", "dash"])
+@pytest.mark.slow
 def test_under_another_default_shell(world, shell):
     world.env["SHELL"] = shutil.which(shell)
     world.write(".zshrc", "")

@@ -63,6 +63,7 @@ def test_tmux_sees_the_command_by_its_own_name(world):
     assert world.until(lambda: world.status("a")["occupant"]) == "sleep"
 
 
+@pytest.mark.slow
 def test_odd_names_each_get_their_own_window_and_mail(world):
     names = ["x/api", "y/api", "API", "vue.js", "1", "1.10", "no", "my repo", "C#", "#S$HOME", "it's", 'q"', "é;", "-x"]
     world.tamq("--detach", "--", *(str(git_repo(world, name)) for name in names))

@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 from tests.support import live
+from tests.support.cases import slow
 from tests.support.shells import FISH, START_FILES, ZSH, cursor_row, finish, nothing_ran, use_shell, wait_prompt
 from tests.support.world import TMUX
 
@@ -47,7 +48,7 @@ def test_send_keys_and_hex_keys_from_a_control_client(world, shell):
 
 
 @pytest.mark.parametrize("shell", ["bash", "zsh", "fish", "dash"], indirect=True)
-@pytest.mark.parametrize("wait", ["printf Building; read x <go", "while test -e go; do echo line; echo; done"])
+@pytest.mark.parametrize("wait", ["printf Building; read x <go", slow("while test -e go; do echo line; echo; done")])
 @pytest.mark.parametrize("how", ["typed", "pasted", "fed"])
 def test_a_line_typed_ahead(world, shell, wait, how):
     if shell == "dash" and how != "typed":

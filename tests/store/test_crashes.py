@@ -30,12 +30,14 @@ def test_the_first_send_into_no_folder(inside):
     assert outcomes == {("next",), ("cut", "next")}
 
 
+@pytest.mark.slow
 def test_a_send_with_a_key_then_its_repeat(inside):
     for _ in at_each_step(inside, settled_and_waiting, lambda _: post.send("cut", key="k")):
         post.send("cut", key="k")
         assert post.read() == ["waiting", "cut"]
 
 
+@pytest.mark.slow
 def test_a_repeat_after_the_cut_message_was_delivered_from_the_spool_alone(inside):
     for _ in at_each_step(inside, settled_and_waiting, lambda _: post.send("cut", key="k")):
         store = Store()
@@ -45,6 +47,7 @@ def test_a_repeat_after_the_cut_message_was_delivered_from_the_spool_alone(insid
         assert [message.body for message in taken] + post.read() == ["waiting", "cut"]
 
 
+@pytest.mark.slow
 def test_a_send_to_a_group_then_its_repeat(inside):
     inside.add_repo("c")
     for _ in at_each_step(inside, lambda: post.send("first"), lambda _: post.send("cut", to="b,c", key="k")):
@@ -52,6 +55,7 @@ def test_a_send_to_a_group_then_its_repeat(inside):
         assert (post.read("b"), post.read("c")) == (["first", "cut"], ["cut"])
 
 
+@pytest.mark.slow
 def test_a_reply(inside):
     for ids in at_each_step(inside, settled_and_waiting, lambda ids: post.send(ids[0], "b", "a")):
         original, _, *reply = post.messages()
@@ -59,6 +63,7 @@ def test_a_reply(inside):
         assert original.state == "acknowledged" or not reply
 
 
+@pytest.mark.slow
 def test_an_inbox(inside, tmp_path):
     def read(_):
         post.read(show=lambda message: (tmp_path / message.id).touch())
@@ -77,11 +82,13 @@ def test_an_inbox(inside, tmp_path):
         (lifecycle.cancel, 1, {"pending", "failed"}),
     ],
 )
+@pytest.mark.slow
 def test_a_change_of_state(inside, action, which, states):
     steps = at_each_step(inside, settled_and_waiting, lambda ids: post.apply(action, ids[which]))
     assert {post.messages()[which].state for _ in steps} == states
 
 
+@pytest.mark.slow
 def test_a_retry(inside):
     def failed():
         post.apply(lifecycle.cancel, message_id := post.send("hi"))
@@ -91,6 +98,7 @@ def test_a_retry(inside):
     assert {(tuple(post.read()), post.messages()[0].state) for _ in steps} == {((), "failed"), (("hi",), "injected")}
 
 
+@pytest.mark.slow
 def test_a_purge_is_all_or_nothing(inside):
     def scene():
         return post.send_many(["needle", "kept"])[0]
@@ -101,12 +109,14 @@ def test_a_purge_is_all_or_nothing(inside):
     assert outcomes == {(("needle", "kept"), 2), (("kept",), 0)}
 
 
+@pytest.mark.slow
 def test_a_purge_takes_the_draft_of_a_first_try_too(inside):
     for _ in at_each_step(inside, settled_and_waiting, lambda _: post.send("needle", key="k")):
         post.apply(purge.purge_one, post.send("needle", key="k"))
         assert post.files_holding(inside, "needle") == []
 
 
+@pytest.mark.slow
 def test_a_repair(inside):
     def damaged():
         settled_and_waiting()

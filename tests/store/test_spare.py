@@ -53,6 +53,7 @@ def test_a_send_does_without_it(inside, lost):
     assert post.read() == ["first", "second", "third"]
 
 
+@pytest.mark.slow
 def test_a_kill_leaves_nothing_that_a_purge_misses(inside):
     for _ in at_each_step(inside, prepared, lambda store: send(store, "needle", key="k")):
         post.apply(purge.purge_one, post.send("needle", key="k"))

@@ -101,6 +101,7 @@ def test_pieces_fit_the_queue_and_draw_what_the_whole_would():
 
 
 @pytest.mark.parametrize("read_size", [7, 1024])
+@pytest.mark.slow
 def test_a_block_that_lands_anywhere_between_the_marks_is_kept(read_size):
     writer = OwnWrites()
     saved = pickle.dumps(writer)  # The reader is a later watcher, which knows nothing of the write.

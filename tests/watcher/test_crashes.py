@@ -15,6 +15,8 @@ from tamq_hooks.session import enrol
 from tests.support import live, post
 from tests.support.stand_in import StandIn
 
+pytestmark = pytest.mark.slow
+
 
 def make_fragile(world, repo):
     before, pane = live.watcher(world, repo), world.pane(repo)

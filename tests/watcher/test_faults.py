@@ -23,6 +23,7 @@ from tests.support.stand_in import StandIn
 from tests.support.world import TMUX, World, program
 
 
+@pytest.mark.slow
 def test_a_small_chaos_run():
     with World(["a", "b", "c", "d"]) as world:
         run = chaos.Chaos(world, messages=300, seed=1)
@@ -138,6 +139,7 @@ def test_a_sender_is_told_of_a_failure_on_a_full_disk(world):
     world.wait_screen("a", f"tamq: {sent} failed")
 
 
+@pytest.mark.slow
 def test_killed_senders_a_deliverer_killed_after_a_paste_and_two_starts_at_once(world):
     agent, rng, told = StandIn(world), random.Random(4), {}
     for number in range(100):
@@ -233,6 +235,7 @@ def test_status_never_calls_a_dead_watcher_watched(world):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.slow
 def test_what_a_sender_killed_at_each_step_has_committed_goes_out_with_no_command_run(inside):
     live.keep_all_output(inside)
     inside.start("b")
@@ -262,6 +265,7 @@ def test_a_commit_that_is_half_done_is_not_listed(inside):
 
 
 @pytest.mark.parametrize("mode", ["output", "trigger"])
+@pytest.mark.slow
 def test_the_tmux_server_killed_in_the_middle_of_deliveries(inside, mode):
     live.keep_all_output(inside)
     live.start_readers(inside, "a", "b", mode=mode)
@@ -310,6 +314,7 @@ def test_an_unknown_outcome_is_failed_told_and_not_submitted_again_until_a_retry
     world.until(lambda: live.submitted(world, "b") == ["From:a: risky"])
 
 
+@pytest.mark.slow
 def test_idle_watchers_do_nothing_and_none_outlives_its_session():
     with World([f"repo{number}" for number in range(10)]) as world:
         world.tmux("new-session", "-d", "-s", "other", "cat")

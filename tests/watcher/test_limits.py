@@ -5,6 +5,7 @@ import shlex
 import pytest
 
 from tests.support import live
+from tests.support.cases import slow
 
 BY_CLI = "echo reader is ready; while read -r line; do echo x >>read.log; tamq send 'To:{}: thanks' >/dev/null; done"
 
@@ -31,7 +32,7 @@ def wait_parked(world, repos, times, hops):
     return world.wait_held(parked["id"], "`tamq resume`")
 
 
-@pytest.mark.parametrize("how", ["blocks", "cli", "itself"])
+@pytest.mark.parametrize("how", ["blocks", slow("cli"), slow("itself")])
 def test_a_loop_is_parked_at_50_hops_until_resume(world, how):
     repos = start_loop(world, how)
     parked = wait_parked(world, repos, times=1, hops=50)
@@ -64,6 +65,7 @@ def test_urgent_mail_from_outside_the_loop_passes_it(world):
     assert world.inspect(parked["id"])["state"] == "pending"
 
 
+@pytest.mark.slow
 def test_a_loop_that_branches_is_parked_too(world):
     world.configure(loop_limit=12)  # hop by hop, three repos would send 8,000 messages before that
     world.add_repo("c")

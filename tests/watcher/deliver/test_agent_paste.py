@@ -230,6 +230,7 @@ def test_a_restarted_watcher_still_confirms_what_it_had_placed(world):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.slow
 def test_a_huge_transcript_is_neither_read_nor_held_in_memory(world):
     def used(file, field):
         return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{world.watcher_pid('b')}/{file}").read_text())[1])

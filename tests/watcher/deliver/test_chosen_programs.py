@@ -9,6 +9,7 @@ import pytest
 
 from tamq_hooks.system import process
 from tests.support import live
+from tests.support.cases import slow
 from tests.support.stand_in import StandIn
 from tests.support.world import program
 
@@ -104,7 +105,7 @@ def test_an_unknown_agents_draft_holds_mail_even_above_the_cursor(world, frame):
     assert live.submitted(world, "b")[1:] == [repr("!echo x\n"), repr("From:a: second")]
 
 
-@pytest.mark.parametrize("lines", [2, 220])
+@pytest.mark.parametrize("lines", [2, slow(220)])
 def test_a_paste_to_an_agent_that_stalls_is_one_prompt(world, lines):
     agent = StandIn(world)
     world.wait_state(world.send("first"), "injected")

@@ -9,6 +9,7 @@ import pytest
 
 from tamq_hooks.system.tty import Tty
 from tests.support import live, post
+from tests.support.cases import slow
 from tests.support.shells import cursor_row, finish, rows_of_terminal, wait_prompt
 from tests.support.world import program, until
 
@@ -41,7 +42,7 @@ def assert_nothing_ran(world):
     assert "not found" not in world.screen("b")
 
 
-@pytest.mark.parametrize("mode", ["output", "trigger"])
+@pytest.mark.parametrize("mode", [slow("output"), "trigger"])
 def test_a_shell_is_shown_mail_above_its_draft(world, shell, mode):
     world.tamq("mode", mode)
     client = world.attach("a")
@@ -62,7 +63,7 @@ def test_a_shell_is_shown_mail_above_its_draft(world, shell, mode):
 
 
 @pytest.mark.parametrize("shell", ["bash-fancy", "zsh-fancy", "fish-fancy"], indirect=True)
-@pytest.mark.parametrize("earlier", ["a resize", "Ctrl-L", "a job's output"])
+@pytest.mark.parametrize("earlier", ["a resize", slow("Ctrl-L"), slow("a job's output")])
 def test_a_shell_that_draws_its_prompt_again_wipes_no_mail(world, shell, earlier):
     os.mkfifo(go := world.repos["a"] / "go")
     world.shell("a", "sh -c 'read x <go; echo; echo one; echo two; exec sleep 600' &")

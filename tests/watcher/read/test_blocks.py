@@ -7,6 +7,7 @@ import signal
 import pytest
 
 from tests.support import live
+from tests.support.cases import slow
 from tests.support.shells import finish, print_file, wait_prompt
 from tests.support.world import program
 
@@ -64,7 +65,7 @@ def test_a_pager_sends_nothing(pair):
     assert finish(pair) == []
 
 
-@pytest.mark.parametrize("end", [r"\n\n", r"\n"], ids=["closed", "open"])
+@pytest.mark.parametrize("end", [slow(r"\n\n"), r"\n"], ids=["closed", "open"])
 def test_a_block_printed_just_before_a_pager_is_sent(world, shell, end):
     (world.repos["a"] / "page").write_text("first\nTo:b: only shown\n\nmore\n")
     for pager in ("less", "less -X"):
@@ -92,6 +93,7 @@ def test_a_repaint_is_no_message_but_a_repeat_is(world):
 @pytest.mark.parametrize(
     "flood", ["yes 50% | tr '\\n' '\\r' | head -c 50000000", "head -c 20000000 /dev/zero | tr '\\0' x"]
 )
+@pytest.mark.slow
 def test_a_flood_neither_grows_the_watcher_nor_is_stored(pair, flood):
     watcher = pair.watcher_pid("a")
     pair.shell("a", flood + r"; printf '\nTo:b: after\n\n'")
@@ -103,6 +105,7 @@ def test_a_flood_neither_grows_the_watcher_nor_is_stored(pair, flood):
     assert sum(path.stat().st_size for path in pair.state.rglob("*")) < 1_000_000
 
 
+@pytest.mark.slow
 def test_binary_output_does_not_kill_the_watcher(pair):
     watcher = pair.watcher_pid("a")
     # Without ESC: tmux would answer the questions that it happens to ask, and the shell would run the answers.
@@ -177,7 +180,7 @@ def test_a_half_typed_line_is_not_sent_when_its_pane_closes(world, command, then
 
 
 @pytest.mark.parametrize("end", ["kill-pane", "kill-server"])
-@pytest.mark.parametrize("before", ["", "noise\n" * 1000], ids=["alone", "in a flood"])
+@pytest.mark.parametrize("before", ["", slow("noise\n" * 1000)], ids=["alone", "in a flood"])
 @pytest.mark.parametrize("then", [signal.SIGCONT, signal.SIGKILL], ids=["the same watcher", "its successor"])
 def test_last_words_are_sent_though_the_pane_is_gone_when_they_are_read(pair, before, end, then):
     watcher = live.watcher(pair, "a")

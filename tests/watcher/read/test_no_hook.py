@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support import live
+from tests.support.cases import slow
 from tests.support.shells import cursor_row, finish, nothing_ran, use_shell, wait_prompt
 from tests.support.world import program
 
@@ -11,9 +12,11 @@ SEND, RUN = "\x19", "\x12"
 PLACES = {"nested": None, "late": (0.1, 0), "key by key": (0, 0.012), "very late": (0.6, 0)}
 SHELLS = ("bash", "bash-unmarked", "zsh-fancy", "fish", "dash")
 CASES = [(shell, place) for shell in SHELLS for place in PLACES if (shell, place) != ("dash", "nested")]
+CASES = [(shell, place) for shell, place in CASES if place != "very late" or shell == "bash"]
+QUICK = [("bash", "key by key"), ("zsh-fancy", "late"), ("fish", "nested"), ("dash", "late")]
 
 
-@pytest.fixture(params=[case for case in CASES if case[1] != "very late" or case[0] == "bash"], ids=" ".join)
+@pytest.fixture(params=[case if case in QUICK else slow(case) for case in CASES], ids=" ".join)
 def client(request, world):
     shell, place = request.param
     use_shell(world, shell)

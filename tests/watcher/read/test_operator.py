@@ -7,6 +7,7 @@ import pytest
 
 from tamq_hooks.system.tty import Tty
 from tests.support import live
+from tests.support.cases import slow
 from tests.support.shells import (
     ECHOING_PROGRAMS,
     WITH_BRACKETED_PASTE,
@@ -279,7 +280,7 @@ def test_such_a_line_is_sent_once_stopped_output_goes_on(world, shell):
 
 
 @pytest.mark.parametrize("shell", ["bash", "zsh-fancy", "zsh-vi", "fish", "dash"], indirect=True)
-@pytest.mark.parametrize("noise", ["noise\n\n", "\x1b[31mnoise\x1b[m\n"], ids=["plain", "coloured"])
+@pytest.mark.parametrize("noise", ["noise\n\n", slow("\x1b[31mnoise\x1b[m\n")], ids=["plain", "coloured"])
 def test_a_line_is_sent_while_a_job_never_stops_printing(world, shell, noise):
     (on := world.repos["a"] / "on").touch()
     (world.repos["a"] / "n").write_text(noise)

@@ -6,10 +6,11 @@ from contextlib import nullcontext
 import pytest
 
 from tests.support import live
+from tests.support.cases import slow
 from tests.support.shells import ECHOING_PROGRAMS, cursor_row, finish, wait_prompt
 
 BODIES = ["one", "same", "same", "it's", "a \\n $HOME #{pane_id} 日本語", "it's closed", "wide " * 30 + "line", "last"]
-EVERY_PACE = pytest.mark.parametrize(("calls", "is_late"), [(1, False), (1, True), (2, True)])
+EVERY_PACE = pytest.mark.parametrize(("calls", "is_late"), [(1, False), slow(1, True), (2, True)])
 
 
 def feed_all(world, calls, is_late):

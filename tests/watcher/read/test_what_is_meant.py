@@ -144,6 +144,7 @@ def test_a_jobs_address_beside_the_prompt_gets_a_notice(pair):
     assert finish(pair) == []
 
 
+@pytest.mark.slow
 def test_a_flood_of_refusals_is_bounded(pair):
     print_file(pair, "to: https://example.org\n" * 50_000)
     assert finish(pair) == [] and not pair.events("message.rejected")
