@@ -72,7 +72,8 @@ def wait_prompt(world, repo="a"):
 
 
 def cursor_row(world, repo="a"):
-    shown = world.tmux("display", "-pt", world.pane(repo), "#{cursor_y}", ";", "capture-pane", "-pt", world.pane(repo))
+    pane = world.pane(repo)
+    shown = world.tmux("display", "-pt", pane, "#{cursor_y}", ";", "capture-pane", "-pt", pane)
     y, *rows = shown.split("\n")
     return rows[int(y)]
 

@@ -198,7 +198,8 @@ class World:
         return message
 
     def wait_screen(self, repo, text):
-        self.until(lambda: text in self.screen(repo))
+        pane = self.pane(repo)
+        self.until(lambda: text in self._screen_of(pane))
 
     def describe(self):
         panes = self.tmux("list-panes", "-a", "-F", "#{pane_id}", check=False).split()
@@ -228,7 +229,10 @@ class World:
 
     def screen(self, repo):
         """All that the pane holds, scrollback included, with wrapped lines joined."""
-        text = self.tmux("capture-pane", "-p", "-J", "-S", "-", "-t", self.pane(repo))
+        return self._screen_of(self.pane(repo))
+
+    def _screen_of(self, pane):
+        text = self.tmux("capture-pane", "-p", "-J", "-S", "-", "-t", pane)
         return "\n".join(line.rstrip() for line in text.rstrip().split("\n"))
 
     def keys(self, repo, *keys):
@@ -242,7 +246,7 @@ class World:
     def attach(self, repo=None, session="tamq", size=(80, 24)):
         """A real client on a pseudo-terminal, showing a repo's pane."""
         if repo:
-            self.tmux("select-window", "-t", self.pane(repo), ";", "select-pane", "-t", self.pane(repo))
+            self.tmux("select-window", "-t", pane := self.pane(repo), ";", "select-pane", "-t", pane)
         client = Client([TMUX, "-u", "attach-session", "-t", f"={session}"], self.env, size)
         self._clients.append(client)
         self.until(lambda: str(client.process.pid) in self.tmux("list-clients", "-F", "#{client_pid}").split())
