@@ -3,7 +3,7 @@ BIN := .venv/bin
 JOBS ?= 4
 TEST_TOOLS := zsh fish dash mutt less zsh-autosuggestions tmux-plugin-manager
 
-.PHONY: help run install cleanup test test-slow test-agents test-matrix lint chaos fuzz bench screenshot venv dev
+.PHONY: help run install cleanup test test-slow test-agents test-matrix lint chaos stalls fuzz bench screenshot venv dev
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1	\2/p' Makefile | expand -t 19
@@ -42,6 +42,10 @@ lint: dev ## ruff, import-linter, mypy and shellcheck
 
 chaos: dev ## 10,000 messages under 200 random kills
 	$(BIN)/python -m tests.chaos $(ARGS)
+
+stalls: dev ## 1,000 typed lines in each shell, under stalls, resizes and noisy jobs
+	@scripts/need.sh zsh fish dash zsh-autosuggestions
+	$(BIN)/python -m tests.stalls $(ARGS)
 
 fuzz: dev ## fuzz the stream parser for ten minutes
 	$(BIN)/python -m pip install --quiet atheris

@@ -103,3 +103,15 @@ function __tamq_runs --on-event fish_preexec -a line
     __tamq_hand_over command $line
     printf '\ePtamq;runs\e\x5c\e[?1005l' >/dev/tty
 end
+
+# fish 4 takes a paste for code: it drops tabs and indents, and escapes quotes. A message goes in as it is.
+if functions -q __fish_paste
+    functions -c __fish_paste __tamq_paste_code
+    function __fish_paste -a text
+        if string match -qri '^ {0,3}to:' -- (commandline -c | string collect -a)$text
+            commandline -i -- (string replace -a \r \n -- $text | string replace -ra '[^\P{Cc}\t\n]' '' | string collect)
+        else
+            __tamq_paste_code $argv
+        end
+    end
+end

@@ -48,7 +48,7 @@ class Checkpoint:
         self._clear(1 - self._memory[-1], READ_SIZE)
         start = self._memory[-1] * _SLOT
         self._unsaved = READ_SIZE
-        data = self._memory[start : start + READ_SIZE].rstrip(b"\0")  # terminals ignore NULs anyway
+        data = self._memory[start : start + READ_SIZE].rstrip(b"\0")  # Terminals ignore NULs anyway.
         if not self._memory[start + READ_SIZE]:
             return None, data
         with memoryview(self._memory) as view:

@@ -10,7 +10,7 @@ _TOKEN = re.compile(rf"{ESCAPE}|[\x00-\x1f\x7f]|[^\x00-\x1f\x7f]+")
 _CUT_ESCAPE = re.compile(r"\x1b\[[0-?]*\Z")
 _CSI = re.compile(r"\x1b\[(\d{0,4})\d*(?:;[\d;]*)?([@A-Z`])")
 _MOST_ROWS = 5000
-_UNWRITTEN = "\0"  # a cell that the cursor skipped; the second half of a wide character is ""
+_UNWRITTEN = "\0"  # This stands in a cell that the cursor skipped. The second half of a wide character is "".
 
 
 class Line(NamedTuple):

@@ -10,7 +10,7 @@ _SWITCHES = (
     rb"|Ptamq;(?:(?P<mark>exit|sign|runs|typed|entered)|(?P<hook>[0-9a-f]{32};[^\x1b\n]{0,1000}))\x1b\\"
 )
 _LANDMARK = re.compile(
-    rb"\x1b(?!\[[0-9;]*+[mK](?!\x1b\[2[37]m))"  # colours and erasures are by far the commonest, so they go first
+    rb"\x1b(?!\[[0-9;]*+[mK](?!\x1b\[2[37]m))"  # Colours and erasures are by far the commonest, so they go first.
     rb"(?:%s|(?P<zsh>\[0m\x1b\[2[37]m\x1b\[24m\x1b\[J)|(?P<top>\[(?:[01]?;[01]?)?[Hf]|\[2J|c)"
     rb"|\]133;(?:(?P<fish>A;(?:special_key|click_events))|(?P<runs>C))"
     rb"|(?P<up>\[(?P<rows>[0-9]{0,4})[AF]|M)|\[(?P<row>[0-9]{1,4})(?:;[0-9]{1,4})?H)" % _SWITCHES
@@ -44,7 +44,7 @@ _HINTS = {
 
 
 def next_in(data: bytes, position: int, full_screen: bool) -> re.Match[bytes] | None:
-    start = data.find(b"\x1b", position)  # many times quicker than the pattern's own search
+    start = data.find(b"\x1b", position)  # This is many times quicker than the pattern's own search.
     return None if start < 0 else (_FULL_SCREEN_LANDMARK if full_screen else _LANDMARK).search(data, start)
 
 

@@ -6,8 +6,8 @@ from enum import Enum, auto
 from tamq_hooks.protocol.address import is_routable
 from tamq_hooks.vt.canvas import Canvas, Line
 
-_SIGN = "[$#%>❯➜λ»›→]"  # A prompt usually ends with one of these.
-_WORD_START = rf"(?i)(?:^|(?<=\s|{_SIGN}))"
+SIGN = "[$#%>❯➜λ»›→]"  # A prompt usually ends with one of these.
+_WORD_START = rf"(?i)(?:^|(?<=\s|{SIGN}))"
 _QUESTION = (
     r"(?i)\by(?:es)?\)?\W{0,2}[/|,]\W{0,2}n(?:\)?o)?\b|\?\s*(?:[\[(].*[\])])?[\s:>]*$"
     r"|\b(?:password|passphrase|passcode|pin|token|choice|choose|select|confirm)\b.*[:>]\s*$"
@@ -36,6 +36,8 @@ class Prompt:
         self.is_drawn = source is not Source.DASH
         self.is_continuation = False  # dash wants more lines of a quotation or a here-document.
         self.plain_rows = 0
+        self.changed_at = 0.0  # when it began or was left, until it is known to be drawn whole
+        self.is_over = False  # The hook has taken its line, and another prompt will follow.
 
     @property
     def has_editor(self) -> bool:
@@ -75,16 +77,16 @@ def may_become_address(line: Line) -> bool:
 
 def is_prompt(text: str) -> bool:
     """Whether this looks like a prompt and nothing more."""
-    return not text.strip() or (bool(re.search(rf"(?:{_SIGN}|[:\])])\s*$", text)) and not has_command(text))
+    return not text.strip() or (bool(re.search(rf"(?:{SIGN}|[:\])])\s*$", text)) and not has_command(text))
 
 
 def has_command(text: str) -> bool:
     """Whether words follow the last sign that ends a prompt. An arrow may also start one."""
-    return bool(after_prompt(re.sub("[➜λ→]", "", text)).strip()) and not re.search(rf"{_SIGN}\s*$", text)
+    return bool(after_prompt(re.sub("[➜λ→]", "", text)).strip()) and not re.search(rf"{SIGN}\s*$", text)
 
 
 def after_prompt(line: str) -> str:
-    return found[1] if (found := re.search(rf"{_SIGN} +(.*)", line, re.DOTALL)) else ""
+    return found[1] if (found := re.search(rf"{SIGN} +(.*)", line, re.DOTALL)) else ""
 
 
 def is_question(text: str) -> bool:

@@ -5,13 +5,13 @@ from array import array
 from tamq_hooks.vt.text import fingerprint
 
 _REMEMBERED = 1000
-_REPAINT_SECONDS = 1.0  # a program that is silent this long has finished its repaint
+_REPAINT_SECONDS = 1.0  # A program that is silent this long has finished its repaint.
 
 
 class Redraws:
     def __init__(self) -> None:
         self.line = 0  # how many lines down the cursor is
-        self._shown = array("q")  # line, fingerprint, line...; an array adds next to nothing to a checkpoint
+        self._shown = array("q")  # Lines and fingerprints alternate. An array adds little to a checkpoint.
         self._wiped: list[int] = []  # the blocks that a repaint may bring back
         self.last_output = 0.0
 

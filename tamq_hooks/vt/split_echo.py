@@ -4,7 +4,7 @@ import re
 from itertools import islice
 
 _MOST_PARTS = 5
-_TELLING = 16  # bytes that will not match by chance; a shorter part counts only at the start of a line
+_TELLING = 16  # So many bytes will not match by chance. A shorter part counts only at the start of a line.
 _MOST_TRIED = 40
 
 Spans = list[tuple[int, int]]

@@ -37,6 +37,7 @@ class Stream:
         self._head = b""  # The unfinished line is _head + _tail.
         self._tail = b""  # This may be the start of a landmark.
         self._is_typed = False  # The unfinished line is the echo of a typed address.
+        self._awaits_colon = False  # The mark of a typed colon has overtaken its echo.
         self._command = ""
         self._redraws = Redraws()
         self._block_line = 0
@@ -101,7 +102,7 @@ class Stream:
         self.prompt = None if self.is_prompting(Source.HOOK, Source.DASH) else self.prompt
 
     def forget_typing(self) -> None:
-        self.typed_colon_at, self.is_overprinted = None, False
+        self.typed_colon_at, self.is_overprinted, self._awaits_colon = None, False, False
 
     def _take_events(self) -> list[Event]:
         events, self._events = self._events, []
@@ -143,6 +144,7 @@ class Stream:
             self._redraws.line = first + whole.count(b"\n") + 1
         self.last_line, self._is_typed = whole[-1000:].rpartition(b"\n")[2], False
         self.is_overprinted |= self.typed_colon_at is not None
+        self._awaits_colon = self._awaits_colon and b":" not in whole
 
     def _line_at_prompt(self, prompt: Prompt, data: bytes, fresh: bytes) -> None:
         """The line is the prompt's, the editor's or a background job's. `fresh` is the part that came just now."""
@@ -182,7 +184,8 @@ class Stream:
         if self.fed.lines and (lines := self.fed.claim(shown, self._redraws.last_output)) is not None:
             self._events += map(Entered, lines)
             return True
-        if self.is_relayed and self.typed_colon_at is not None and (rest := addressed(text)) is not None:
+        is_due = self._awaits_colon or (self.is_relayed and self.typed_colon_at is not None)
+        if is_due and (rest := addressed(text)) is not None:
             self._events.append(NearMiss(rest, "it cannot be told from typing"))
             return True
         return False
@@ -221,13 +224,15 @@ class Stream:
         if mark.kind == "line":
             self.fed.forget(mark.text or "")
             self._events.append(HookLine(mark.text))
+            if self.prompt:
+                self.prompt.is_over, self.prompt.changed_at = True, self._redraws.last_output
         elif mark.kind == "command":
             self._command = mark.text or ""
         elif mark.kind in ("prompt", "plain"):
             self.full_screen = False  # A program may have died without giving the screen back.
             self._finish("" if self.prompt and self.prompt.source is not Source.DASH else line_text(self._head), True)
             self.prompt = Prompt(Source.HOOK if self.has_hook else Source.DASH, b" " * self._column())
-            self._head, self._command = b"", ""
+            self.prompt.changed_at, self._head, self._command = self._redraws.last_output, b"", ""
         else:
             self.prompt = self.prompt or Prompt(Source.DASH, self._head)
             self.prompt.is_drawn, self.prompt.is_continuation, self._head = True, mark.kind == "more", b""
@@ -235,7 +240,8 @@ class Stream:
     def _own_mark(self, name: bytes) -> None:
         if name == b"typed":
             self.typed_colon_at = self._redraws.last_output
-            self._is_typed |= bool(re.match(r"(?i) *(to|cmd):", line_text(self._head)))
+            self._is_typed |= bool(re.match(r"(?i) *(to|cmd):", shown := line_text(self._head)))
+            self._awaits_colon = not shown.endswith(":")
         elif name == b"runs" and self.is_prompting(Source.HOOK):
             self._start(self._command, is_marked=True)
             self.fed.abandon_draft()
@@ -291,6 +297,7 @@ class Stream:
             self._finish(escape_scanner.without_sign(text) if has_sign else text)
             self.is_overprinted = False  # An editor draws anew what was typed ahead.
         self.prompt, self._head = Prompt(source, b"" if has_sign else b" " * self._column()), b""
+        self.prompt.changed_at = self._redraws.last_output
 
     def _column(self) -> int:
         return len(line_text(self._head)) % self.width
@@ -319,6 +326,6 @@ class Stream:
         if self.in_shell:
             self._redraws = Redraws()
         if is_marked:
-            self.is_overprinted = False
+            self.is_overprinted = self._awaits_colon = False
             self.fed.forget_sent(self._redraws.last_output)
         self._events.append(Prompted(is_marked))

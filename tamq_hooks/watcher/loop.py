@@ -33,9 +33,9 @@ from tamq_hooks.watcher.requests import Requests
 from tamq_hooks.watcher.state import SavedState
 from tamq_hooks.watcher.timer import Timer, seconds_until
 
-_POLL_AFTER_OUTPUT = 4  # seconds after the last output during which things may still follow from it
+_POLL_AFTER_OUTPUT = 4  # For this many seconds, an exit or a transcript may still follow from output.
 _SLOWEST_POLL = 2
-_TROUBLE = (OSError, TmuxError, Blocked)  # of the disk or the pane; it may pass, so the watcher goes on
+_TROUBLE = (OSError, TmuxError, Blocked)  # Trouble with the disk or the pane may pass, so the watcher goes on.
 
 
 class Watcher:
@@ -51,7 +51,7 @@ class Watcher:
         self.outbox = Outbox(pane, store, self.settings)
         self.transcript = Transcript(pane, store, self.outbox)
         self.output = OutputReader(pane, self.outbox, self.transcript)
-        self.enter_key = EnterKey(pane, self.outbox, self.output)
+        self.enter_key = EnterKey(pane, self.outbox, self.output.shell)
         self.send_keys = SendKeys(pane, lambda: self.requests.take_fresh("fed"))
         self.housekeeping = Housekeeping(store.root, control.tmux, self.settings, self.requests.wake_loop)
         self.queue = Queue(store, repo, self.housekeeping.run_now)
@@ -103,7 +103,7 @@ class Watcher:
             self.deliverer.had_this_pipe = False
             pane.stream.full_screen = info.full_screen and not select.select([PIPE], [], [], 0)[0]
             self.store.record("endpoint.started", {"to": pane.repo, "mode": info.mode, "policy": info.policy})
-        pane.saved.own_writes.written += 1000  # past any number that a killed watcher used without saving it
+        pane.saved.own_writes.written += 1000  # A killed watcher may have used numbers that it never saved.
         pane.stream.hook_marks.key = hook_key.provide(self.store.root, info.server, pane.control.id)
         self.settings()
         self._publish()
@@ -150,7 +150,7 @@ class Watcher:
                 self.output.worker_ended()
             elif pane.stream.collector.lines:
                 self.store.record("message.rejected", {"from": pane.repo, "reason": "the pane's pipe closed mid-block"})
-            self.output.release_all()
+            self.output.shell.release_all()
             self.transcript.read()
         pane.saved.budget.record_left_out(self.store, pane.repo, at_once=True)
         self.store.record("endpoint.stopped", {"to": pane.repo})
@@ -174,7 +174,7 @@ class Watcher:
             self._deliver()
         if self.outbox.sent_something:
             self.outbox.sent_something = False
-            self.preparing.when_quiet(0.01, at_most=2)  # not at once: the recipient is waiting for the disk
+            self.preparing.when_quiet(0.01, at_most=2)  # The recipient needs the disk first.
             self.housekeeping.soon()
         if self.preparing.fires():
             self.store.prepare_to_send(self.pane.repo)
@@ -187,7 +187,7 @@ class Watcher:
         if pane.saved.notices:
             self.reporter.show_notices()
         if pane.saved.notices and self._occupant:
-            self.looking.within(0.05 if time.monotonic() - pane.last_output < _POLL_AFTER_OUTPUT else _SLOWEST_POLL)
+            self.looking.within(0.02 if time.monotonic() - pane.last_output < _POLL_AFTER_OUTPUT else _SLOWEST_POLL)
         self._notice_output()
         self._publish()
 
@@ -217,8 +217,10 @@ class Watcher:
         if pane.last_output == self._noticed_output:
             return
         self._noticed_output = pane.last_output
-        if pane.saved.typeahead.doubts or (pane.stream.collector.lines and self.output.may_have_unmarked_prompt()):
-            self.looking.within(0)  # before a next command's echo can join the block
+        if pane.saved.typeahead.doubts or (
+            pane.stream.collector.lines and self.output.shell.may_have_unmarked_prompt()
+        ):
+            self.looking.within(0)  # The next command's echo must not join the block.
         self.looking.when_quiet(0.01, at_most=0.04 if pane.saved.agent else 0.25)
         if self._held:
             self.delivering.when_quiet(0.02, at_most=0.25)

@@ -15,13 +15,14 @@ from tamq_hooks.tmux.client import TmuxError
 from tamq_hooks.tmux.pane import PaneControl
 from tamq_hooks.vt import insertion, split_echo
 from tamq_hooks.vt.events import Event
+from tamq_hooks.vt.prompts import Source
 from tamq_hooks.vt.text import line_text
 from tamq_hooks.watcher.occupant import Kind, Occupant, identify
 from tamq_hooks.watcher.progress import Progress
 from tamq_hooks.watcher.state import SavedState
 
 PIPE = 0  # pipe-pane gives the pane's output on standard input
-_RESIZE_SECONDS = 1
+_RESIZE_SECONDS = _PROMPT_TIMEOUT = 1
 
 
 class PipeClosed(Exception):
@@ -42,7 +43,7 @@ class WatchedPane:
         self.control = control
         self.saved = saved
         self.stream = saved.stream
-        self.last_output = 0.0  # when the program last printed; TAMQ's own writes do not count
+        self.last_output = 0.0  # This is when the program last printed. TAMQ's own writes do not count.
         self.on_events: Callable[[list[Event]], None] = lambda events: None
         self.before_addresses: Callable[[], None] = lambda: None
         self.while_waiting: Callable[[], None] = lambda: None
@@ -65,8 +66,8 @@ class WatchedPane:
 
     def occupant(self) -> Occupant:
         occupant = self._identify()
-        if occupant.kind is Kind.NOTHING:  # a respawned pane has a new process and a new terminal
-            with suppress(TmuxError, OSError):  # one that has closed may have left last words, yet to be sent
+        if occupant.kind is Kind.NOTHING:  # A respawned pane has a new process and a new terminal.
+            with suppress(TmuxError, OSError):  # A pane that has closed may still have last words to send.
                 self.control.refresh()
             occupant = self._identify()
         self.stream.saw_shell(occupant.kind is Kind.SHELL)
@@ -82,11 +83,23 @@ class WatchedPane:
             self._tty_size, self._size, self._resized_at = size, size, time.monotonic()
             self.stream.width = max(size.columns, 2)
 
-    def is_being_resized(self) -> bool:
-        """Text that is printed now would be laid out for the wrong width, or be wiped by the shell's redraw.
+    def is_redrawing(self) -> bool:
+        """Whether text that is printed now could be wiped by the shell, or be laid out for the wrong width."""
+        return self._is_drawing_prompt() or self._is_being_resized()
 
-        tmux tells the terminal of one resize at once, but of any that follows only up to half a second later.
-        """
+    def _is_drawing_prompt(self) -> bool:
+        """Text between the rows of a prompt would be lost at the prompt's next redraw."""
+        prompt = self.stream.prompt
+        if not prompt or prompt.source is not Source.HOOK or time.monotonic() > prompt.changed_at + _PROMPT_TIMEOUT:
+            return False
+        occupant = self.occupant()
+        is_at_rest = len(occupant.front) == 1 and occupant.is_asleep and not self.tty.modes().by_line
+        if is_at_rest and self.catch_up() and prompt is self.stream.prompt and not prompt.is_over:
+            prompt.changed_at = 0
+        return bool(prompt.changed_at)
+
+    def _is_being_resized(self) -> bool:
+        """tmux tells the terminal of one resize at once, but of any that follows only up to half a second later."""
         self.note_size()
         if time.monotonic() - self._resized_at > _RESIZE_SECONDS:
             return False

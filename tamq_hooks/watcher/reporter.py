@@ -22,17 +22,17 @@ class Reporter:
         pane = self.pane
         notices = list(pane.saved.notices)
         if (kind := pane.occupant().kind) is Kind.NOTHING:
-            return  # a dead pane's terminal may be another pane's by now
-        if kind not in (Kind.AGENT, Kind.FULL_SCREEN) and (pane.tty.is_stopped() or pane.is_being_resized()):
+            return  # A dead pane's terminal may be another pane's by now.
+        if kind not in (Kind.AGENT, Kind.FULL_SCREEN) and (pane.tty.is_stopped() or pane.is_redrawing()):
             return
         try:
             if kind in (Kind.AGENT, Kind.FULL_SCREEN):
-                self._last_notice = notices[-1]  # nobody may be attached to see it, so `tamq status` has it too
+                self._last_notice = notices[-1]  # Nobody may be attached, so `tamq status` shows it too.
                 pane.control.flash(note("; ".join(notices)))
             else:
                 pane.pump()
                 pane.print_above([note(notice) for notice in notices])
-        finally:  # after a kill it is better to say them twice than not at all
+        finally:  # After a kill, a notice is better shown twice than not at all.
             del pane.saved.notices[: len(notices)]
             pane.save()
 

@@ -11,7 +11,7 @@ from tamq_hooks.store.endpoint import Endpoint
 class Requests:
     def __init__(self, endpoint: Endpoint) -> None:
         self._folder, self._fifo = endpoint.folder, endpoint.fifo
-        self.fd = wake.listen(endpoint.fifo)  # while this is open, the repo counts as watched
+        self.fd = wake.listen(endpoint.fifo)  # While this is open, the repo counts as watched.
         self.waiting: list[str] = []
 
     def close(self) -> None:

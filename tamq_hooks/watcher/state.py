@@ -33,9 +33,9 @@ class SavedState:
         self.since = time.time()
         self.stream = Stream(max_bytes)
         self.own_writes = OwnWrites()
-        self.unfed = b""  # output kept from the stream while TAMQ looks for an echo of its own in it
-        self.echo: bytes | re.Pattern[bytes] | None = None  # that echo
-        self.echo_step: str | None = None  # what `@tamq_step` says once the input for that echo is typed
+        self.unfed = b""  # This output is kept from the stream while TAMQ looks for its own echo in it.
+        self.echo: bytes | re.Pattern[bytes] | None = None  # This is the echo that it looks for.
+        self.echo_step: str | None = None  # The delivery's progress says this once the input for that echo is typed.
         self.agent: Agent | None = None
         self.agent_seen = self.since  # when an agent was last in front
         self.reading = ReadingState()

@@ -52,7 +52,7 @@ CASES = {
     "YAML": (printed("to: b:8080\npassword: x\n\nto: http://b\n\n"), []),
     "tildes": (printed("Title\n~~~~~~\nTo:b: one\n\n"), [("b: one", "empty_line")]),
     "typed": (b"To:" + TYPED + b"b:" + TYPED + printed(" no\n\nTo:b: yes\n\n"), [("b: yes", "empty_line")]),
-    "typed without an echo": (TYPED + printed("To:b: yes\n\n"), [("b: yes", "empty_line")]),
+    "typed, with a late echo": (TYPED + printed("To:b:noise\n\n"), []),
     "interrupted": (printed("To:b: never mind^C\n") + BASH_PROMPT, []),
     "an interrupted worker": (printed("To:b: one\n^C\n") + BASH_PROMPT, [("b: one", "worker_exit")]),
     "code block": (printed("    To:b: one\n\n"), []),

@@ -5,8 +5,9 @@ import random
 import resource
 import shutil
 import signal
+import sqlite3
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from itertools import count
 
 import pytest
@@ -327,3 +328,16 @@ def test_idle_watchers_do_nothing_and_none_outlives_its_session():
             assert not any(repo["live"] or repo["watched"] for repo in world.json("status")["repos"])
             world.tamq("--detach", "repo0", "repo2")
         assert world.tmux("list-sessions", "-F", "#S").split() == ["other", "tamq"]
+
+
+def test_housekeeping_that_has_to_wait_holds_up_no_mail(world):
+    """An index that another process is building looks just like this to a watcher."""
+    live.start_readers(world, "a", "b", mode="output")
+    world.wait_state(world.send("first"), "injected")
+    (index,) = world.state.glob("index-*.sqlite")
+    with closing(sqlite3.connect(index, isolation_level=None)) as builder:
+        builder.execute("BEGIN IMMEDIATE")
+        for number in range(3):
+            live.say(world, "a", f"To:b: during {number}\n\n")
+            world.wait_screen("b", f"From:a: during {number}")
+            world.until(lambda: len(os.listdir(f"/proc/{world.watcher_pid('b')}/task")) == 2)

@@ -76,7 +76,7 @@ class AgentPaste(Paste):
             pending.missed_since = None
             return False
         pending.missed_since = pending.missed_since or time.monotonic()
-        if time.monotonic() - pending.missed_since < SHOW_TIMEOUT:  # the transcript is written after the screen
+        if time.monotonic() - pending.missed_since < SHOW_TIMEOUT:  # The transcript lags the screen.
             raise Held(f"placed in {self.reader.name}, whose composer does not show it", poll=True)
         return True
 
@@ -96,7 +96,7 @@ class AgentPaste(Paste):
         """Returns the composer as it was just before."""
         agent = self.reader
         agent.pending.set_submitted(self.token, time.monotonic())
-        self.pane.save()  # ahead of the look, so that nothing lengthens the gap after it
+        self.pane.save()  # Saving comes first, so that nothing lengthens the gap between the look and Enter.
         try:
             composer = agent.composer(self._last_look())
             if composer.state not in (ComposerState.DRAFT, ComposerState.EMPTY):
@@ -130,7 +130,7 @@ class AgentPaste(Paste):
         pane = self.pane
 
         def has_arrived() -> bool:
-            while pane.pump() > 2000:  # one look for a whole drawing
+            while pane.pump() > 2000:  # A whole drawing needs only one look.
                 pass
             composer = self._composer()
             return self._is_in(composer) or (composer.state is ComposerState.DIALOG and not pane.tty.unread())

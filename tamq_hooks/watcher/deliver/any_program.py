@@ -8,7 +8,7 @@ from tamq_hooks.vt import prompts
 from tamq_hooks.vt.screen import Screen, comparable
 
 _FRAME = " \xa0│┃║|"
-_PROMPT = re.compile(r".{0,60}?(?:[$#%>❯➜λ»›→:\])](?=\s|$)|^[>❯›])")
+_PROMPT = re.compile(rf".{{0,60}}?(?:(?:{prompts.SIGN}|[:\])])(?=\s|$)|^[>❯›])")
 _PASTED = re.compile(r"\[past(?:e|ed)\b[^\]]*\]\s*$", re.IGNORECASE)
 _RULE = re.compile(r"[─━═╌▀▄-]{8}")
 
@@ -26,7 +26,7 @@ class AnyProgram:
     def __init__(self, name: str, pid: int) -> None:
         self.name = name
         self.pid = pid
-        self.settle = 0.2  # programs that take a burst of keys for a paste want a pause before Enter
+        self.settle = 0.2  # Programs that take a burst of keys for a paste want a pause before Enter.
         self.edits_many_lines = False
         self.when_empty: InputArea | None = None  # as it was when it was last known to hold no input
         self._before = Screen("", 0, 0, False, "", 0)

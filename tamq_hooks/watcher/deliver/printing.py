@@ -18,8 +18,8 @@ class PrintRoute(Route):
     def ready(self, occupant: Occupant, attempt: Attempt) -> None:
         if self.pane.tty.is_stopped():
             raise Held("the pane's output is stopped; Ctrl-Q starts it", poll=True)
-        if self.pane.is_being_resized():
-            raise Held("the pane is being resized", retry_in=0.02)
+        if not self.pane.wait(lambda: not self.pane.is_redrawing(), 0.1, every=0.002):
+            raise Held("the pane is being drawn again", retry_in=0.02)
 
     def deliver(self, occupant: Occupant, attempt: Attempt) -> None:
         pane = self.pane

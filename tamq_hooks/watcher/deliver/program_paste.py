@@ -34,7 +34,7 @@ class ProgramPaste(Paste):
             pane.control.paste(OPEN if self.bracketed else _FROM, step=str(lead))
         self._wait_until_asleep(0.25)
         if self._has_ended():
-            self.withdraw()  # the shell has it now
+            self.withdraw()  # The shell has the lead now.
             raise Held(f"{self.reader.name} has just ended", retry_in=0)
         if pane.tty.unread() and pane.tty.take_back():
             pane.set_progress(Progress())
@@ -83,7 +83,7 @@ class ProgramPaste(Paste):
     def _wait_until_asleep(self, seconds: float) -> None:
         """Until it has read its input and done what that made it do, which may be to end."""
         pane = self.pane
-        pane.catch_up()  # by then tmux has written the input
+        pane.catch_up()  # By then, tmux has written the input.
         pane.wait(lambda: (not pane.tty.unread() and pane.occupant().is_asleep) or self._has_ended(), seconds)
 
 

@@ -17,7 +17,7 @@ class Queue:
     def __init__(self, store: Store, repo: str, mend: Callable[[], None]) -> None:
         self.store = store
         self.spool = store.spool(repo)
-        self._mend = mend  # puts the spool right, wherever a mail reader or a crash has left things
+        self._mend = mend  # This puts the spool right after a mail reader or a crash.
         self._pending: dict[str, Entry] = {}
         self._claimed: list[Entry] = []
         self._listed: set[str] = set()
@@ -29,7 +29,7 @@ class Queue:
     def done(self, messages: list[Message]) -> None:
         for message in messages:
             if entry := self._pending.pop(message.id, None):
-                self._listed.discard(os.path.basename(self.spool.path(entry)))  # a retry would bring that name back
+                self._listed.discard(os.path.basename(self.spool.path(entry)))  # A retry would bring it back.
         self._claimed = []
 
     def has_claimed(self) -> bool:

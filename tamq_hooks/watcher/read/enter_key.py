@@ -6,6 +6,7 @@ from enum import Enum, auto
 from tamq_hooks.protocol import programs
 from tamq_hooks.protocol.address import commanded, is_routable
 from tamq_hooks.protocol.envelope import note
+from tamq_hooks.system import process
 from tamq_hooks.system.tty import Modes
 from tamq_hooks.vt import prompts
 from tamq_hooks.vt.canvas import Canvas
@@ -16,7 +17,7 @@ from tamq_hooks.watcher import kernel_line
 from tamq_hooks.watcher.occupant import Kind, Occupant
 from tamq_hooks.watcher.outbox import Outbox
 from tamq_hooks.watcher.pane import WatchedPane
-from tamq_hooks.watcher.read.output import OutputReader
+from tamq_hooks.watcher.read.shell import ShellReader
 
 _ECHO_TIMEOUT = 1.5
 _PASTE_TIMEOUT = 0.3  # zsh ends a paste by itself after a pause of 0.4 s.
@@ -32,8 +33,8 @@ class Enter(Enum):
 
 
 class EnterKey:
-    def __init__(self, pane: WatchedPane, outbox: Outbox, reading: OutputReader) -> None:
-        self.pane, self.outbox, self.reading = pane, outbox, reading
+    def __init__(self, pane: WatchedPane, outbox: Outbox, shell: ShellReader) -> None:
+        self.pane, self.outbox, self.shell = pane, outbox, shell
         self._shown = ""  # the line that the operator has been asked about
         self._in_paste_until = 0.0
 
@@ -84,7 +85,8 @@ class EnterKey:
             return self._typed_under_hook(occupant, text.rstrip(), is_viewer)
         if not is_viewer:
             self._send(text.rstrip())
-        if occupant.kind is Kind.SHELL or pane.tty.unread():
+        may_read = any(process.may_be_reading(member.pid) for member in occupant.front)
+        if occupant.kind is Kind.SHELL or pane.tty.unread() or not may_read:
             pane.control.paste(modes.erase_line, in_modes=True)
             was_read = False
         else:
@@ -99,7 +101,11 @@ class EnterKey:
         kernel_line.hand_over_draft(pane, modes, text)
         pane.pause(0.01)
         was_read, has_ended = kernel_line.was_read(pane, 0.2), pane.occupant().pid != occupant.pid
-        if has_ended:
+        if has_ended and was_read and occupant.shell:
+            # The shell has the line, and must drop it before the keys behind this Enter can end it.
+            pane.control.paste(b"\x03", in_modes=True)
+            pane.wait(lambda: pane.catch_up() and not pane.occupant().shell_is_busy, 1)
+        elif has_ended:
             pane.set_progress(pane.progress._replace(pid=occupant.pid))
         if has_ended or not was_read:
             pane.write(b"\r\n")
@@ -112,7 +118,7 @@ class EnterKey:
         """Whoever reads the line first has it: the program, the shell's hook, or we."""
         pane, is_alone = self.pane, not self.pane.tty.unread()
         if not is_viewer:
-            self.reading.entered(text)
+            self.shell.entered(text)
         pane.stream.fed.expect_echo(text, time.monotonic())
         kernel_line.submit(pane)
         # A command that reads nothing may run for hours, and Ctrl-C would then wipe the line.
