@@ -9,11 +9,11 @@ def doctor_arguments(parser: Parser) -> None:
 
 
 def doctor(args: Args) -> int:
-    from tamq_hooks.session import checkup
+    from tamq_hooks.session.doctor import Verdict, findings
 
     failures = 0
-    for subject, verdict, text in checkup.findings():
+    for subject, verdict, text in findings():
         print(f"{verdict:<5} {subject:<11} {visible(text)}", flush=True)
-        failures += verdict is checkup.Verdict.FAIL
+        failures += verdict is Verdict.FAIL
     print(f"\n{failures} thing{'s' * (failures > 1)} to fix." if failures else "\nTAMQ works here.")
     return 1 if failures else 0

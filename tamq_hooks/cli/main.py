@@ -15,7 +15,7 @@ from tamq_hooks.store.store import explain
 
 # Each command's module has `NAME_arguments(parser)` and `NAME(args)`.
 COMMANDS = {
-    "start": ("windows", "start repo windows and attach; `tamq REPO...` is short for it"),
+    "start": ("start", "start repo windows and attach; `tamq REPO...` is short for it"),
     "send": ("send", "send a message"),
     "reply": ("send", "answer a message"),
     "ask": ("ask", "send a question, wait, and print the answer"),
@@ -40,9 +40,9 @@ COMMANDS = {
     "doctor": ("doctor", "check the set-up, prove a round trip and name each fix"),
     "completion": ("completion", "print the shell code that completes tamq's arguments"),
     "shell-init": ("shell_init", "print the line that loads TAMQ's hook in a shell that TAMQ did not start"),
-    "pane": ("windows", "make this pane a repo's window (for tmuxp profiles)"),
-    "cleanup": ("windows", "end the managed session and its watchers; every message stays"),
-    "plugin": ("windows", "print the line that loads the plugin in tmux.conf"),
+    "pane": ("pane", "make this pane a repo's window (for tmuxp profiles)"),
+    "cleanup": ("cleanup", "end the managed session and its watchers; every message stays"),
+    "plugin": ("plugin", "print the line that loads the plugin in tmux.conf"),
 }
 
 
@@ -104,7 +104,7 @@ def main(argv: list[str]) -> int:
         with suppress(OSError):
             output.tell(str(error))
         if argv[:1] == ["pane"]:
-            import_module("tamq_hooks.session.join").stay_open(str(error))
+            import_module("tamq_hooks.session.pane").stay_open(str(error))
         return error.exit_code
     return code
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tamq_hooks.protocol import duration
-from tamq_hooks.protocol.message import MEANINGS
+from tamq_hooks.protocol.message import MEANINGS, Mode, Policy
 from tamq_hooks.store.error_log import logged
 from tamq_hooks.store.store import Store
 
@@ -27,6 +27,13 @@ def add_repo(parser: Parser, meaning: str) -> None:
 
 def add_timeout(parser: Parser) -> None:
     parser.add_argument("--timeout", metavar="SECONDS", type=seconds, help="exit 124 after this long (default: never)")
+
+
+def add_window_options(parser: Parser) -> None:
+    parser.add_argument("--command", metavar="CMD", help="run this once in a new window; then it drops to your shell")
+    parser.add_argument("--mode", choices=[mode.value for mode in Mode], help="how mail arrives (default: output)")
+    parser.add_argument("--policy", choices=[policy.value for policy in Policy], help="what counts as delivered")
+    explain_choices(parser, "mode", "policy")
 
 
 def explain_choices(parser: Parser, *settings: str) -> None:

@@ -1,34 +1,35 @@
-"""Ends what TAMQ started, and takes its hands off the rest. No message is touched."""
+"""Ends the sessions that TAMQ made, and stops watching panes in the others. No message is touched."""
 
-from tamq_hooks.session import enrol, status_bar
-from tamq_hooks.session.layout import SESSION
-from tamq_hooks.session.start import one_at_a_time
+from tamq_hooks.session import pane_setup, session_options, watchers
+from tamq_hooks.status.control import wait_until
 from tamq_hooks.store.store import Store
-from tamq_hooks.tmux import bindings, panes
+from tamq_hooks.tmux import bindings, panes, sessions
 from tamq_hooks.tmux.client import Command, Tmux
 
-_PATIENCE = 10
+_EXIT_TIMEOUT = 10
 
 
 def cleanup(store: Store, tmux: Tmux) -> list[str]:
     """Returns the repos that had a window."""
-    with one_at_a_time(store):
+    with pane_setup.start_lock(store):
         if not (every := panes.all_panes(tmux)):
             return []
-        server = int(tmux.show("#{pid}"))
+        server, repos = tmux.server_pid(), sorted({pane.repo for pane in every if pane.repo})
         bindings.remove(tmux)
-        status_bar.undecorate(tmux)
+        session_options.remove(tmux, every)
         ours = {pane.session for pane in every if pane.session_is_ours}
-        commands: list[Command] = []
+        releases: list[Command] = []
+        kills: list[Command] = []
         # A window can be linked into several sessions, and is then listed once for each.
         for pane in {pane.id: pane for pane in every if pane.repo and pane.session not in ours}.values():
-            if pane.session_name == SESSION:
-                commands.append(["kill-pane", "-t", pane.id])
-            else:
-                is_piped_to_us = not pane.dead and enrol.is_watching(store.endpoint(pane.repo), server, pane.id)
-                commands[:0] = [*enrol.release(pane.id), *([["pipe-pane", "-t", pane.id]] if is_piped_to_us else [])]
-        watched = [store.endpoint(p.repo) for p in every if p.repo and store.endpoint(p.repo).report().server == server]
-        # This may be running in one of those panes, so all goes in one request, and the kills come last.
-        tmux.source([*commands, *(["kill-session", "-t", session] for session in ours)])
-        enrol.wait(store, lambda: not any(endpoint.has_watcher() for endpoint in watched), _PATIENCE)
-    return sorted({pane.repo for pane in every if pane.repo})
+            if pane.session_name == session_options.SESSION:
+                kills.append(panes.kill(pane.id))
+                continue
+            releases += panes.release(pane.id)
+            if not pane.dead and watchers.is_watching(store.endpoint(pane.repo), server, pane.id):
+                releases.append(panes.close_pipe(pane.id))
+        watched = [endpoint for endpoint in map(store.endpoint, repos) if endpoint.report().server == server]
+        # This process may be running in one of those panes, so all goes in one request, and the kills come last.
+        tmux.source([*releases, *kills, *map(sessions.kill, ours)])
+        wait_until(store, lambda: not any(endpoint.has_watcher() for endpoint in watched), _EXIT_TIMEOUT)
+    return repos

@@ -1,8 +1,6 @@
 """Builds sessions and windows from YAML. This is the only user of tmuxp."""
 
 import os
-import re
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,15 +10,15 @@ import yaml
 
 from tamq_hooks.errors import TamqError
 from tamq_hooks.session import programs
+from tamq_hooks.session.session_options import SESSION
 from tamq_hooks.store.paths import bundled
 from tamq_hooks.store.store import Store
-from tamq_hooks.tmux import panes
-from tamq_hooks.tmux.client import Command, Tmux, TmuxError, literal
+from tamq_hooks.tmux import panes, sessions
+from tamq_hooks.tmux.client import Tmux, TmuxError
 
 Workspace = dict[str, Any]
 
-SESSION = "tamq"
-PLACEHOLDER = "tamq-starting"  # the window name in tmuxp/session.yaml
+PLACEHOLDER = "tamq-starting"  # This is also the window's name in tmuxp/session.yaml.
 
 
 def add_windows(store: Store, tmux: Tmux, count: int) -> Iterator[str]:
@@ -33,7 +31,7 @@ def add_windows(store: Store, tmux: Tmux, count: int) -> Iterator[str]:
     before = [pane for pane in panes.all_panes(tmux) if pane.session_name == SESSION]
     session = before[0].session if before else _new_session(store, tmux, SESSION)
     # The user's shell may be slow to start, and need not take -c.
-    tmux.run(["set-option", "-t", session, "default-shell", "/bin/sh"])
+    tmux.source([sessions.set_option(session, "default-shell", "/bin/sh")])
     try:
         with _using_tmuxp():
             builder, built = _builder(tmux, workspace, session)
@@ -45,33 +43,33 @@ def add_windows(store: Store, tmux: Tmux, count: int) -> Iterator[str]:
             builder.first_window_pass = lambda *_: False
             yield window.pane_id
     finally:
-        tmux.run(["set-option", "-u", "-t", session, "default-shell"])
+        tmux.source([sessions.set_option(session, "default-shell", None)])
     for left_by_a_killed_start in (pane for pane in before if pane.window_name == PLACEHOLDER):
-        tmux.run(["kill-pane", "-t", left_by_a_killed_start.id])
+        tmux.source([panes.kill(left_by_a_killed_start.id)])
 
 
 def load_profile(store: Store, tmux: Tmux, path: str) -> str:
     """Build a user's workspace as `tmuxp load -d` would, or add the windows that its session lacks. Returns its id."""
     from tmuxp.workspace import loader
 
-    with _blaming(path):
+    with _profile_errors(path):
         workspace = loader.expand(read(path), cwd=os.path.dirname(os.path.abspath(path)))
     name = workspace["session_name"]
     if existing := [pane for pane in panes.all_panes(tmux) if pane.session_name == name]:
         present = {None, *(pane.window_name for pane in existing), *panes.managed(tmux)}
-        workspace.pop("before_script", None)  # if it failed, tmuxp would kill the session
-        with _blaming(path):
+        workspace.pop("before_script", None)  # If that script failed, tmuxp would kill the session.
+        with _profile_errors(path):
             workspace["windows"] = [w for w in workspace["windows"] if w.get("window_name") not in present]
             if workspace["windows"]:
                 _build(tmux, workspace, existing[0].session, append=True)
         return existing[0].session
     session = _new_session(store, tmux, name)
     try:
-        with _blaming(path):
+        with _profile_errors(path):
             _build(tmux, workspace, session, append=False)
     except TamqError:
-        with suppress(TmuxError):
-            tmux.run(["kill-session", "-t", session])
+        with suppress(TmuxError):  # tmuxp ends the session itself if its before_script fails.
+            tmux.source([sessions.kill(session)])
         raise
     return session
 
@@ -87,22 +85,8 @@ def read(path: str) -> Workspace:
 
 
 def _new_session(store: Store, tmux: Tmux, name: str) -> str:
-    """Made here and not by tmuxp, so that a new server gets the user's own locale and no shell is started."""
-    size: Command = ()
-    with suppress(OSError):
-        columns, rows = os.get_terminal_size()
-        size = ["-x", str(columns), "-y", str(rows - 1)] if columns and rows > 1 else ()
-    variables = [f"-e{key}={value}" for key, value in programs.locations(store).items() if value]
-    new = ["new-session", "-dP", "-F", "#{session_id}", "-s", literal(name), "-n", PLACEHOLDER, *size, *variables]
-    own = [["set-option", "-t", f"={name}:", *pair] for pair in (("@tamq_managed", "1"), ("destroy-unattached", "off"))]
-    end = time.monotonic() + 3
-    while True:
-        try:
-            return tmux.ask([*new, "/bin/sh", "-c", "exec sleep 600"], *own).split()[-1]
-        except TmuxError as error:
-            # Just after `tamq cleanup`, the request may reach a server that is on its way out.
-            if not re.search("server (exited|is shutting down)", str(error)) or time.monotonic() > end:
-                raise
+    """tmuxp does not make the session, so that a new server gets the user's own locale and no shell is started."""
+    return sessions.create(tmux, name, PLACEHOLDER, programs.locations(store))
 
 
 def _build(tmux: Tmux, workspace: Workspace, session: str, append: bool) -> None:
@@ -116,7 +100,7 @@ def _builder(tmux: Tmux, workspace: Workspace, session: str) -> tuple[Any, Any]:
     from tmuxp.workspace import loader
     from tmuxp.workspace.builder import WorkspaceBuilder
 
-    server = Server(socket_path=tmux.show("#{socket_path}"))
+    server = Server(socket_path=tmux.socket_path())
     builder = WorkspaceBuilder(session_config=loader.trickle(workspace), server=server)
     return builder, Session.from_session_id(server, session)
 
@@ -126,7 +110,7 @@ def _using_tmuxp() -> Iterator[None]:
     from libtmux.exc import LibTmuxException
 
     locale = os.environ.get("LC_ALL")
-    os.environ["LC_ALL"] = "C.UTF-8"  # in any other, tmux garbles the separator that libtmux splits on
+    os.environ["LC_ALL"] = "C.UTF-8"  # In other locales, tmux garbles the separator that libtmux splits on.
     try:
         yield
     except LibTmuxException as error:
@@ -137,7 +121,7 @@ def _using_tmuxp() -> Iterator[None]:
 
 
 @contextmanager
-def _blaming(path: str) -> Iterator[None]:
+def _profile_errors(path: str) -> Iterator[None]:
     """tmuxp does not check a workspace; a wrong value fails wherever it is first used."""
     try:
         yield

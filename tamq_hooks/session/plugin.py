@@ -6,18 +6,18 @@ import sys
 
 from tamq_hooks.errors import TamqError
 from tamq_hooks.protocol.address import unknown
-from tamq_hooks.session import programs, status_bar
-from tamq_hooks.status import status_line, window_counts
+from tamq_hooks.session import programs, session_options
+from tamq_hooks.status import status_line
 from tamq_hooks.store.paths import bundled
 from tamq_hooks.store.store import Store
-from tamq_hooks.tmux import bindings
-from tamq_hooks.tmux.client import Command, Tmux, TmuxError, literal, script
+from tamq_hooks.tmux import bindings, plugin, window_counts
+from tamq_hooks.tmux.client import Tmux, TmuxError
 
 DEFAULT_KEYS = {"inbox": "Q", "status": "G"}
 
 _SIZE = (r"[1-9]\d{1,3}|([1-9]\d|100)%", "a number of cells like 120, or a share like 90%")
 _KEY = (r"\S+", "a key like Q or C-q, or none")
-# Each option's default, the values that it takes, and how to say so.
+# Each option has a default, a pattern for its values, and that pattern in words.
 _OPTIONS = {
     "@tamq-inbox-key": ("", *_KEY),
     "@tamq-status-key": ("", *_KEY),
@@ -29,15 +29,15 @@ _OURS = re.compile(r"tamq_hooks ui --view (\w+)")
 
 
 def config_line() -> str:
-    return script(["run-shell", literal(shlex.join([bundled("tamq.tmux"), sys.executable]))])
+    return plugin.config_line(shlex.join([bundled("tamq.tmux"), sys.executable]))
 
 
 def load(tmux: Tmux) -> None:
-    """Safe to repeat. A wrong option spoils only itself, and the error lists every one."""
+    """Loading can be repeated. A wrong option spoils only itself, and the error lists every one."""
     tmux.version()
     options, wrong = _options(tmux)
     wrong += _bind_keys(tmux, options)
-    status_bar.decorate(tmux)
+    session_options.install(tmux)
     status_line.follow(Store(), tmux)
     if wrong:
         raise TamqError("; ".join(wrong))
@@ -55,18 +55,17 @@ def _ours_among(bindings: dict[str, str]) -> dict[str, str]:
 def _options(tmux: Tmux) -> tuple[dict[str, str], list[str]]:
     """Each option's value, and what is wrong."""
     values, wrong = {name: default for name, (default, *_) in _OPTIONS.items()}, []
-    for name in re.findall(r"(?m)^@tamq-\S+", tmux.run(["show-options", "-g"])):
-        value = tmux.option(name).strip()
+    for name, value in plugin.user_options(tmux).items():
         if name not in _OPTIONS:
             wrong.append(str(unknown("option", name, _OPTIONS, "docs/install.md lists them")))
         elif re.fullmatch(_OPTIONS[name][1], value):
             values[name] = value
         elif value:
-            wrong.append(_misfit(name, value))
+            wrong.append(_bad_value(name, value))
     return values, wrong
 
 
-def _misfit(name: str, value: str) -> str:
+def _bad_value(name: str, value: str) -> str:
     return f"{name} is '{value}'; set it to {_OPTIONS[name][2]}"
 
 
@@ -76,19 +75,12 @@ def _bind_keys(tmux: Tmux, options: dict[str, str]) -> list[str]:
     chosen = {view: options[f"@tamq-{view}-key"] for view in DEFAULT_KEYS}
     taken = {*(bound.keys() - ours.keys()), *chosen.values()}
     keys = {view: chosen[view] or ("none" if default in taken else default) for view, default in DEFAULT_KEYS.items()}
-    tmux.source([["unbind-key", "-T", "prefix", "--", key] for key in ours.keys() - keys.values()])
-    wrong = []
+    tmux.source([plugin.unbind(key) for key in ours.keys() - keys.values()])
+    wrong, size = [], (options["@tamq-popup-width"], options["@tamq-popup-height"])
     for view, key in keys.items():
         try:
             if key.lower() != "none":
-                tmux.run(["bind-key", "-N", f"Show TAMQ's {view}", "-T", "prefix", "--", key, *_popup(view, options)])
+                plugin.bind_popup(tmux, key, f"Show TAMQ's {view}", programs.tamq("ui", "--view", view), *size)
         except TmuxError:
-            wrong.append(_misfit(f"@tamq-{view}-key", key))
+            wrong.append(_bad_value(f"@tamq-{view}-key", key))
     return wrong
-
-
-def _popup(view: str, options: dict[str, str]) -> Command:
-    # A popup's command is not expanded and has no TMUX_PANE, so run-shell fills those in first.
-    command = literal(programs.tamq("ui", "--view", view)) + " --pane '#{pane_id}' --client '#{client_name}'"
-    size = ["-w", options["@tamq-popup-width"], "-h", options["@tamq-popup-height"]]
-    return ["run-shell", "-C", script(["display-popup", "-E", *size, "-d", "##{pane_current_path}", command])]

@@ -6,9 +6,10 @@ import shutil
 import sys
 
 from tamq_hooks.store import files
-from tamq_hooks.store.paths import LOCATING_VARIABLES, bundled
+from tamq_hooks.store.paths import LOCATING_VARIABLES, bin_folder, bundled
 from tamq_hooks.store.store import Store
 from tamq_hooks.tmux.client import Tmux
+from tamq_hooks.tmux.options import PaneOption
 
 # -E and -P keep a repo's own json.py or yaml.py from being imported.
 _PYTHON = (sys.executable, "-E", "-P", "-X", "utf8", "-m")
@@ -25,30 +26,30 @@ def locations(store: Store) -> dict[str, str]:
     return found | {"HOME": os.path.expanduser("~"), "TAMQ_STATE_DIR": store.root}
 
 
-def for_pane(store: Store, tmux: Tmux, repo: str) -> dict[str, str]:
+def for_pane(store: Store, tmux: Tmux, repo: str) -> dict[PaneOption, str]:
     """The pane options that the pipe, the bindings and the hooks take their commands from."""
     endpoint = store.endpoint(repo)
     exports = shlex.join(f"{name}={value}" for name, value in locations(store).items())
-    watch = shlex.join([*_PYTHON, "tamq_hooks.handlers.watch", tmux.argv()[0], repo])
+    watch = shlex.join([*_PYTHON, "tamq_hooks.handlers.watch", tmux.executable(), repo])
     fifo = shlex.quote(endpoint.fifo)
     return {
-        "@tamq_watch": f"export {exports}; exec {watch}",
-        "@tamq_enter": "exec " + shlex.join([sys.executable, "-IS", bundled("scripts/enter.py"), endpoint.folder]),
-        # If it printed or failed, tmux would cover the pane to say so.
-        "@tamq_poke": f"exec 2>/dev/null; test -p {fifo} && echo fed 1<>{fifo}; exit 0",
+        PaneOption.WATCH: f"export {exports}; exec {watch}",
+        PaneOption.ENTER: "exec " + shlex.join([sys.executable, "-IS", bundled("scripts/enter.py"), endpoint.folder]),
+        # If this command printed or failed, tmux would cover the pane to say so.
+        PaneOption.POKE: f"exec 2>/dev/null; test -p {fifo} && echo fed 1<>{fifo}; exit 0",
     }
 
 
 def rewire(tmux: Tmux) -> str:
-    command = [*_PYTHON, "tamq_hooks.handlers.rewire", tmux.argv()[0], tmux.show("#{socket_path}")]
+    command = [*_PYTHON, "tamq_hooks.handlers.rewire", tmux.executable(), tmux.socket_path()]
     return shlex.join(command) + " >/dev/null 2>&1; exit 0"
 
 
 def put_tamq_on_path(store: Store) -> None:
-    """So that `tamq` works in the panes. tmux gives a new pane the PATH of the process that asked for it."""
+    """Makes `tamq` work in the panes. tmux gives a new pane the PATH of the process that asked for it."""
     if shutil.which("tamq"):
         return
-    folder = f"{store.root}/run/bin"
+    folder = bin_folder(store.root)
     files.make_folder(folder)
     files.replace(f"{folder}/tamq", os.fsencode(f'#!/bin/sh\nexec {tamq()} "$@"\n'))
     os.chmod(f"{folder}/tamq", 0o700)

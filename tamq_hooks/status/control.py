@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from collections.abc import Callable
 
 from tamq_hooks.errors import TamqError
 from tamq_hooks.mail import lifecycle
@@ -12,9 +13,10 @@ from tamq_hooks.protocol.programs import runs_its_input
 from tamq_hooks.store.store import Store
 from tamq_hooks.tmux import panes
 from tamq_hooks.tmux.client import Tmux
+from tamq_hooks.tmux.options import PaneOption
 from tamq_hooks.tmux.panes import Pane
 
-_TAKE_EFFECT_SECONDS = 3
+_RELOAD_TIMEOUT = 3
 
 
 def live_panes(tmux: Tmux, repo: str | None = None) -> list[Pane]:
@@ -27,7 +29,7 @@ def live_panes(tmux: Tmux, repo: str | None = None) -> list[Pane]:
 
 def change(store: Store, tmux: Tmux, targets: list[Pane], setting: str, value: str) -> None:
     """Set `mode` or `policy`. The pane's option is the truth; its watcher is told to read it again."""
-    tmux.source([["set-option", "-p", "-t", pane.id, f"@tamq_{setting}", value] for pane in targets])
+    tmux.source([panes.set_option(pane.id, PaneOption[setting.upper()], value) for pane in targets])
     for pane in targets:
         if getattr(pane, setting) != value:
             store.record("endpoint.changed", {"to": pane.repo, setting: value})
@@ -36,13 +38,22 @@ def change(store: Store, tmux: Tmux, targets: list[Pane], setting: str, value: s
 
 def change_and_wait(store: Store, tmux: Tmux, targets: list[Pane], setting: str, value: str) -> None:
     """Like `change`, but returns once the watchers report it, so that the next command sees it."""
+    change(store, tmux, targets, setting, value)
+    endpoints = [store.endpoint(pane.repo) for pane in targets]
+    wait_until(
+        store, lambda: all(getattr(e.report(), setting) == value for e in endpoints if e.is_watched()), _RELOAD_TIMEOUT
+    )
+
+
+def wait_until(store: Store, condition: Callable[[], bool], timeout: float) -> bool:
+    """Waits for a condition on watchers, and returns whether it came true in time."""
+    end = time.monotonic() + timeout
     with store.listen() as listener:
-        change(store, tmux, targets, setting, value)
-        end = time.monotonic() + _TAKE_EFFECT_SECONDS
-        for endpoint in (store.endpoint(pane.repo) for pane in targets):
-            while endpoint.is_watched() and getattr(endpoint.report(), setting) != value:
-                if not listener.wait(end - time.monotonic()):
-                    return
+        while not condition():
+            if time.monotonic() > end:
+                return False
+            listener.wait(0.02)  # A watcher wakes listeners when it reports, but cannot once it has ended.
+    return True
 
 
 def allow(store: Store, tmux: Tmux, repo: str, program: str | None, origin: str) -> str:
@@ -52,7 +63,7 @@ def allow(store: Store, tmux: Tmux, repo: str, program: str | None, origin: str)
     if runs_its_input(name) or not name.isprintable():
         fix = "name the program or its script, or start it first"
         raise TamqError(f"{visible(name)} runs what it is given, so it never gets mail as input; {fix}")
-    tmux.run(["set-option", "-p", "-t", pane.id, "@tamq_allowed", name])
+    tmux.source([panes.set_option(pane.id, PaneOption.ALLOWED, name)])
     store.record("command.applied", {"to": repo, "origin": origin, "command": f"allow {name}".strip()})
     store.endpoint(repo).wake("reload")
     return f"in pushy and trigger mode, {name or 'no program that is started by hand'} gets {repo}'s mail as input"

@@ -1,29 +1,25 @@
 """The counts in tmux's status line. They are set when something changes; nothing polls."""
 
 from tamq_hooks.protocol.message import Mode, State
-from tamq_hooks.status import window_counts
 from tamq_hooks.store import repair
 from tamq_hooks.store.error_log import logged
 from tamq_hooks.store.history import History
 from tamq_hooks.store.paths import folder_name
 from tamq_hooks.store.store import Store
+from tamq_hooks.tmux import status_line, window_counts
 from tamq_hooks.tmux.client import Command, Tmux, TmuxError
 
 Counts = dict[str, int]
 
-FOLLOWS = "@tamq_follows"  # On a server that has loaded the plugin, this option names the state folder shown.
 _KINDS = ("waiting", "held", "failed")
-_PANE = "\t".join(("#{window_id}", window_counts.HAS_ROOM, "#{pane_id}", "#{@tamq_id}", "#{@tamq_count}\n"))
-_SHOWN = "\n".join(
-    ("#{@tamq_status}", f"#{{{window_counts.OPTION}}}", f"#{{{FOLLOWS}}}", "#{S:#{W:#{P:" + _PANE + "}}}")
-)
 
 
 def follow(store: Store, tmux: Tmux) -> None:
     """From now on this server shows the counts, even while it has no repo's window."""
-    socket = tmux.ask(["set-option", "-g", FOLLOWS, store.root], ["display-message", "-p", "#{socket_path}"])
+    tmux.source([status_line.set_follows(store.root)])
+    socket = tmux.socket_path()
     with store.followers() as servers:
-        servers[socket.removesuffix("\n")] = tmux.argv()[0]
+        servers[socket] = tmux.executable()
     publish_from_outside(store)
 
 
@@ -48,42 +44,36 @@ def publish_from_outside(store: Store) -> None:
 
 
 def _update(tmux: Tmux, counts: dict[str, Counts], if_following: str = "") -> bool:
-    """False if the server is gone, or another has its socket."""
+    """Returns False if the server is gone, or another has its socket."""
     try:
-        total, switch, follows, panes = tmux.read(["display-message", "-p", _SHOWN]).split("\n", 3)
+        shown = status_line.shown(tmux)
     except (TmuxError, OSError, ValueError):
         return False
-    if if_following not in ("", follows):
+    if if_following not in ("", shown.follows):
         return False
     with logged("updating the status line", TmuxError):
-        beside_names = _for_windows(tmux, counts, panes, is_on=switch.strip().lower() != "off")
         # Setting any option redraws every client, so only what differs is set.
-        if commands := [*beside_names, *_for_total(counts, total)]:
+        commands = _window_changes(tmux, counts, shown)
+        words = _words({kind: sum(count[kind] for count in counts.values()) for kind in _KINDS})
+        if (total := words and f"tamq: {words}") != shown.total:
+            commands += status_line.set_total(total)
+        if commands:
             tmux.source(commands)
     return True
 
 
-def _for_windows(tmux: Tmux, counts: dict[str, Counts], listing: str, is_on: bool) -> list[Command]:
+def _window_changes(tmux: Tmux, counts: dict[str, Counts], shown: status_line.Shown) -> list[Command]:
     wanted = {folder_name(repo): f" [{_words(count)}]" for repo, count in counts.items() if any(count.values())}
-    panes = {tuple(line.split("\t")) for line in listing.splitlines()}
-    commands: list[Command] = [
-        ["set-option", "-pq", "-t", pane, "@tamq_count", wanted.get(repo, "")]
-        for _, _, pane, repo, shown in panes
-        if shown != wanted.get(repo, "")
+    commands = [
+        status_line.set_count(pane, wanted.get(repo, ""))
+        for _, _, pane, repo, count in shown.panes
+        if count != wanted.get(repo, "")
     ]
-    with_room = {window for window, has_room, *_ in panes if has_room == "1"}
-    counted = {window for window, _, _, repo, _ in panes if is_on and repo in wanted}
+    with_room = {window for window, has_room, *_ in shown.panes if has_room == "1"}
+    counted = {window for window, _, _, repo, _ in shown.panes if shown.window_counts_are_on and repo in wanted}
     for window in with_room ^ counted:
         commands += window_counts.set_room(tmux, window, window in counted)
     return commands
-
-
-def _for_total(counts: dict[str, Counts], shown: str) -> list[Command]:
-    words = _words({kind: sum(count[kind] for count in counts.values()) for kind in _KINDS})
-    if (total := words and f"tamq: {words}") == shown:
-        return []
-    # A format falls back on the environment, so #{tamq_status} works in any option, whenever a theme sets it.
-    return [["set-environment", "-gh", "tamq_status", total], ["set-option", "-g", "@tamq_status", total]]
 
 
 def _counts(history: History) -> dict[str, Counts]:

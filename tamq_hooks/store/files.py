@@ -3,9 +3,8 @@
 import errno
 import fcntl
 import os
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 
 def make_folder(path: str) -> None:
@@ -94,23 +93,25 @@ def version(path: str) -> tuple[int, int, int]:
 
 @contextmanager
 def locked(path: str, wait: bool = True, timeout: float | None = None) -> Iterator[int]:
-    """Hold the same lock as `filelock.FileLock(path)`; raises BlockingIOError if `wait` is off or `timeout` passes.
+    """Hold a file's lock; raises BlockingIOError if `wait` is off or `timeout` passes.
 
-    For the paths that every message takes: filelock polls while it waits, and importing it takes
-    longer than a whole send. The kernel frees the lock when its holder dies.
+    The kernel frees the lock when its holder dies. Without a `timeout`, the descriptor that is yielded holds it.
     """
-    fd = create(path, os.O_RDWR)
-    try:
-        end = time.monotonic() + (timeout or 0)
-        while time.monotonic() < end:  # flock has no timeout of its own.
-            with suppress(BlockingIOError):
-                fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            time.sleep(0.005)
-        fcntl.flock(fd, fcntl.LOCK_EX | (0 if wait and timeout is None else fcntl.LOCK_NB))
+    with ExitStack() as stack:
+        stack.callback(os.close, fd := create(path, os.O_RDWR))
+        try:
+            fcntl.flock(fd, fcntl.LOCK_EX | (0 if wait and timeout is None else fcntl.LOCK_NB))
+        except BlockingIOError as busy:
+            if timeout is None:
+                raise
+            # flock has no timeout, so filelock polls for the same lock. Importing it takes longer than a whole send.
+            from filelock import FileLock, Timeout
+
+            try:
+                stack.enter_context(FileLock(path, mode=0o600).acquire(timeout, poll_interval=0.005))
+            except Timeout:
+                raise busy from None
         yield fd
-    finally:
-        os.close(fd)
 
 
 def is_locked(path: str) -> bool:

@@ -16,6 +16,15 @@ def watcher_lock(root: str, repo: str) -> str:
     return f"{root}/run/repos/{folder_name(repo)}/watcher.lock"
 
 
+def start_lock(root: str) -> str:
+    return f"{root}/run/start.lock"
+
+
+def bin_folder(root: str) -> str:
+    """It holds a `tamq` script for the panes, if the PATH has none."""
+    return f"{root}/run/bin"
+
+
 def settings_file() -> str:
     return _xdg("XDG_CONFIG_HOME", "~/.config") + "/tamq/config.yaml"
 

@@ -8,14 +8,15 @@ import os
 import re
 
 from tamq_hooks.tmux.client import Command, Tmux, script
+from tamq_hooks.tmux.options import PREFIX, GlobalOption, PaneOption
 
 BETWEEN_KEYS, BETWEEN_CALLS = "␟", "␞"
 ENTER_KEYS, CANCEL_KEYS = "Enter|KPEnter|C-m|C-j", "C-c|C-u"
 NOT_AT_HOOKED_PROMPT = b"\x1b[?1005l"
 
-_MARK = "@tamq_"  # This is in every binding and hook of ours.
+_MARK = PREFIX  # This is in every binding and hook of ours.
 _SLOT = 7411  # A fixed index in a hook's array neither wipes other entries nor repeats ours.
-_SAVED = {"Enter": "@tamq_saved_enter", ":": "@tamq_saved_colon"}
+_SAVED = {"Enter": GlobalOption.SAVED_ENTER, ":": GlobalOption.SAVED_COLON}
 _OTHER_ENTERS = ("C-j", "KPEnter")  # If the user has bound one of these, it does something else, and is left alone.
 _TABLE = "tamq-held"
 _MOST_KEYS = 32  # arguments of one send-keys
@@ -50,13 +51,17 @@ def _unset(*names: str) -> list[Command]:
 _AT_HOOKED_PROMPT = "#{mouse_utf8_flag}"
 # An agent's input is read from its transcript, and a full-screen program's or a viewer's is not read at all.
 _IS_VIEWER, _IS_PROGRAM = (
-    f"#{{==:#{{@tamq_hint}},{kind} #{{pane_current_command}}}}" for kind in ("viewer", "program")
+    f"#{{==:{PaneOption.HINT.ref},{kind} #{{pane_current_command}}}}" for kind in ("viewer", "program")
 )
-_TAKES_LINES = _all("#{@tamq_enter}", _not(_any("#{@tamq_agent}", "#{alternate_on}", "#{pane_in_mode}", _IS_VIEWER)))
+_TAKES_LINES = _all(
+    PaneOption.ENTER.ref, _not(_any(PaneOption.AGENT.ref, "#{alternate_on}", "#{pane_in_mode}", _IS_VIEWER))
+)
 _ADDRESS_ON_SCREEN = """#{C/ri:(^|[^[:alnum:]'"])(to:[^ ][^:]*:|to: +[^ :]+:( |$)|cmd:)}"""
-_NOTE_COLON = script(_if(_not("#{@tamq_typed}"), script(_set("@tamq_typed", "1"))))
+_NOTE_COLON = script(_if(_not(PaneOption.TYPED.ref), script(_set(PaneOption.TYPED, "1"))))
 # Changing an option redraws every client, so one that is not set is left alone.
-_FORGET = script(_if(_any("#{@tamq_typed}", "#{@tamq_feeding}"), script(*_unset("@tamq_typed", "@tamq_feeding"))))
+_FORGET = script(
+    _if(_any(PaneOption.TYPED.ref, PaneOption.FEEDING.ref), script(*_unset(PaneOption.TYPED, PaneOption.FEEDING)))
+)
 
 
 def _mark(name: str) -> Command:
@@ -80,21 +85,21 @@ def _enter(usual: str) -> str:
     passed = f"{usual} ; {_FORGET}"
     # From 3.4 a paste reaches no binding, so its echo is all that tells of it.
     wait = _if(_all(_not(_IS_PROGRAM), "#{!=:#{m/r:^3\\.[23]([^0-9]|$),#{version}},1}"), "run-shell -d 0.01")
-    unhooked = script(wait, _if(_any("#{@tamq_typed}", _ADDRESS_ON_SCREEN), _ask("enter", passed), passed))
+    unhooked = script(wait, _if(_any(PaneOption.TYPED.ref, _ADDRESS_ON_SCREEN), _ask("enter", passed), passed))
     unwatched = _if(
         _all(_not("#{pane_pipe}"), _ADDRESS_ON_SCREEN), _tell("this pane is not watched, so it sends nothing")
     )
     # A synchronized neighbour has the same line and may have no hook. A paste reaches this pane only.
     alone = f"{script(['set-buffer', '-b', 'tamq', chr(10)], ['paste-buffer', '-db', 'tamq'])} ; {_FORGET}"
-    is_shared = _all("#{pane_synchronized}", "#{@tamq_typed}", _ADDRESS_ON_SCREEN)
+    is_shared = _all("#{pane_synchronized}", PaneOption.TYPED.ref, _ADDRESS_ON_SCREEN)
     hooked = script(_if(is_shared, alone, passed), unwatched)
     return script(_if(_TAKES_LINES, script(_if(_AT_HOOKED_PROMPT, hooked, unhooked)), usual))
 
 
 def _ask(request: str, passed: str) -> str:
     held = f"switch-client -T {_TABLE} ; {_tell('Enter is held. C-y sends the line, and C-r gives it to the shell')}"
-    withheld = _if("#{@tamq_dealt}", f"{script(*_unset('@tamq_dealt'))} ; {_FORGET}", held)
-    return script(["if-shell", f"#{{@tamq_enter}} {request} #{{@tamq_typed}}", passed, script(withheld)])
+    withheld = _if(PaneOption.DEALT.ref, f"{script(*_unset('@tamq_dealt'))} ; {_FORGET}", held)
+    return script(["if-shell", f"{PaneOption.ENTER.ref} {request} {PaneOption.TYPED.ref}", passed, script(withheld)])
 
 
 def _tell(text: str) -> str:
@@ -109,13 +114,15 @@ def _after_send_keys() -> str:
     has_cancel = f"#{{m/ri:(^|{BETWEEN_KEYS})({CANCEL_KEYS}){BETWEEN_KEYS},{keys}}}"
 
     def keep(text: str, goes_on: str) -> str:
-        add = ["set-option", "-paF", "@tamq_fed", text + BETWEEN_CALLS]
-        return script(add, _set("@tamq_feeding", goes_on), ["run-shell", "-b", "#{@tamq_poke}"])
+        add = ["set-option", "-paF", PaneOption.FED, text + BETWEEN_CALLS]
+        return script(add, _set(PaneOption.FEEDING, goes_on), ["run-shell", "-b", PaneOption.POKE.ref])
 
     # A control client, such as iTerm2, sends each key in a call of its own.
     lone_colon = _if("#{m/r:^(:|3a|0x3a)$,#{hook_argument_0}}", script(_mark("typed")))
     more = _if(
-        "#{@tamq_feeding}", script(_if(has_cancel, keep("C-u", "0"), keep(keys, _not(has_enter)))), script(lone_colon)
+        PaneOption.FEEDING.ref,
+        script(_if(has_cancel, keep("C-u", "0"), keep(keys, _not(has_enter)))),
+        script(lone_colon),
     )
     unhooked = _if(has_address, keep(keys, _not(has_enter)), script(more))
     has_colon = _if(f"#{{m/r::|3a,{keys}}}", _NOTE_COLON)
@@ -128,7 +135,7 @@ def _after_send_keys() -> str:
 def _rewire_if(test: str) -> str:
     """Reloading tmux.conf may replace a binding or a hook of ours. The new one then becomes the usual one."""
     is_ours = f"#{{m:*{_MARK}*,#{{hook_argument_1}}#{{hook_argument_2}}}}"
-    return script(_if(_all(test, _not(is_ours)), script(["run-shell", "#{@tamq_rewire}"])))
+    return script(_if(_all(test, _not(is_ours)), script(["run-shell", GlobalOption.REWIRE.ref])))
 
 
 def _hooks() -> dict[str, str]:
@@ -143,7 +150,7 @@ def _hooks() -> dict[str, str]:
 
 def install(tmux: Tmux, rewire: str = "") -> None:
     """Safe to repeat. `rewire` is the shell command that calls this again."""
-    commands: list[Command] = [["set-option", "-g", "@tamq_rewire", rewire]] if rewire else []
+    commands: list[Command] = [["set-option", "-g", GlobalOption.REWIRE, rewire]] if rewire else []
     bound = bindings(tmux, "root")
     usual = {
         key: f"send-keys -N 1 {key}" for key in (*_SAVED, *_OTHER_ENTERS)
@@ -172,7 +179,7 @@ def remove(tmux: Tmux) -> None:
         if key in (*_SAVED, *_OTHER_ENTERS) and _MARK in line:
             lines.append((key in _SAVED and tmux.option(_SAVED[key])) or script(["unbind-key", "-T", "root", key]))
     lines += [script(["unbind-key", "-aq", "-T", _TABLE])] if bindings(tmux, _TABLE) else []
-    lines += [script(["set-option", "-gu", name]) for name in (*_SAVED.values(), "@tamq_rewire")]
+    lines += [script(["set-option", "-gu", name]) for name in (*_SAVED.values(), GlobalOption.REWIRE)]
     tmux.run(["source-file", "-"], stdin=os.fsencode("\n".join(lines) + "\n"))
 
 

@@ -24,14 +24,17 @@ class Tmux:
     def __init__(self, socket: str = "", program: str = "") -> None:
         self.socket = socket
         self.program = program or _find_tmux()
-        self.keep_fds: tuple[int, ...] = ()  # passed on to each tmux client
+        self.keep_fds: tuple[int, ...] = ()  # Each tmux client inherits these descriptors.
 
-    def argv(self, *commands: Command) -> list[str]:
+    def executable(self) -> str:
         if not self.program:
             raise TmuxError(f"tmux is not on the PATH; {INSTALL_HINT}")
+        return os.path.abspath(self.program)
+
+    def argv(self, *commands: Command) -> list[str]:
         # tmux takes a final semicolon for the end of the command.
         words = [word for command in commands for word in (";", *(re.sub(r";\Z", r"\\;", arg) for arg in command))]
-        return [os.path.abspath(self.program), *(["-S", self.socket] if self.socket else []), *words[1:]]
+        return [self.executable(), *(["-S", self.socket] if self.socket else []), *words[1:]]
 
     def run(self, *commands: Command, stdin: bytes = b"") -> str:
         """Run the commands as one request: no pane's output and no key comes between them."""
@@ -46,7 +49,7 @@ class Tmux:
         return done.stdout.decode(errors="replace")
 
     def ask(self, *commands: Command, stdin: bytes = b"") -> str:
-        """For commands that print. A client whose server is shutting down runs none, and exits as if it had."""
+        """Run commands that print. A client whose server is shutting down runs none, and exits as if it had."""
         if not (answer := self.run(*commands, stdin=stdin)):
             raise TmuxError("the tmux server is shutting down; try again")
         return answer
@@ -68,12 +71,21 @@ class Tmux:
         """A global option's value, or "" if it is not set."""
         return self.read(["show-options", "-gqv", name])
 
-    def is_running(self) -> bool:
+    def server_pid(self) -> int:
+        return int(self.show("#{pid}"))
+
+    def socket_path(self) -> str:
+        return self.show("#{socket_path}")
+
+    def server_version(self) -> str | None:
+        """The running server's version, or None if none runs."""
         try:
-            self.run(["list-sessions", "-F", ""])
+            return self.show("#{version}")
         except TmuxError:
-            return False
-        return True
+            return None
+
+    def kill_server(self) -> None:
+        self.run(["kill-server"])
 
     def version(self) -> str:
         """Raises TmuxError if tmux is missing or too old."""
@@ -84,7 +96,7 @@ class Tmux:
 
 
 def _find_tmux() -> str:
-    from shutil import which  # a watcher is told where tmux is, and is spared this import
+    from shutil import which  # A watcher is told where tmux is, and is spared this import.
 
     return which("tmux") or ""
 

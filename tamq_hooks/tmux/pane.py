@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from tamq_hooks.tmux.client import Command, Tmux, TmuxError, script, version_number
+from tamq_hooks.tmux.options import PaneOption
 from tamq_hooks.vt.screen import Screen
 
 _BLOCKED = "#{?pane_dead,is dead,#{?pane_input_off,has its input switched off,#{?pane_in_mode,is in #{pane_mode},}}}"
@@ -44,9 +45,9 @@ class PaneControl:
             self.refresh()
 
     def refresh(self) -> None:
-        options = (f"@tamq_{name}" for name in ("mode", "policy", "step", "agent", "hint", "allowed"))
+        options = (PaneOption[name.upper()] for name in ("mode", "policy", "step", "agent", "hint", "allowed"))
         names = ("pane_pid", "pid", "pane_tty", "alternate_on", "version", *options)
-        shown = self.tmux.show("".join(f"#{{{name}}}\t" for name in names) + "#{@tamq_command}", self.id)
+        shown = self.tmux.show("".join(f"#{{{name}}}\t" for name in names) + PaneOption.COMMAND.ref, self.id)
         pid, server, tty, alternate, version, *rest = shown.split("\t", len(names))
         if not pid:
             raise TmuxError(f"pane {self.id} is gone")
@@ -74,7 +75,7 @@ class PaneControl:
         flags = ["-d", *(["-p"] if bracketed else []), *(["-S"] if self.info.version >= (3, 7) else [])]
         paste: list[Command] = [["paste-buffer", *flags, "-b", buffer, "-t", self.id]]
         if step is not None:
-            paste.append(self._setting("@tamq_step", step))
+            paste.append(self._setting(PaneOption.STEP, step))
         paste.append(["display-message", "-p", "-t", self.id, _PASTED])
         # A paste into a dead pane crashes tmux 3.2 and 3.3, so the check must be in the same request.
         check = "#{||:#{pane_dead},#{pane_input_off}}" if in_modes else _BLOCKED
@@ -92,7 +93,7 @@ class PaneControl:
             self.info = self.info._replace(step=step)
 
     def set_step(self, step: str) -> None:
-        self.set_option("@tamq_step", step)
+        self.set_option(PaneOption.STEP, step)
         self.info = self.info._replace(step=step)
 
     def set_option(self, name: str, value: str) -> None:
@@ -106,13 +107,13 @@ class PaneControl:
 
     def set_hint(self, hint: str) -> None:
         if hint != self.info.hint:
-            self.set_option("@tamq_hint", hint)
+            self.set_option(PaneOption.HINT, hint)
             self.info = self.info._replace(hint=hint)
 
     def has_typed_colon(self) -> bool:
-        """Whether a colon was typed, or an address fed, since the last Enter. wiring.py keeps track."""
+        """Whether a colon was typed, or an address fed, since the last Enter. bindings.py keeps track."""
         with suppress(TmuxError):  # The pane has closed, so nobody is typing.
-            return self.tmux.show("#{@tamq_typed}", self.id) == "1"
+            return self.tmux.show(PaneOption.TYPED.ref, self.id) == "1"
         return False
 
     def had_key_lately(self) -> bool:
@@ -129,10 +130,10 @@ class PaneControl:
             clients = self.tmux.run(["list-clients", "-t", self.id, "-F", "#{client_name}"]).splitlines()
             if clients:
                 # A value is not expanded again, but the status bar still reads # as the start of a style.
-                keep = self._setting("@tamq_notice", text[:500].replace("#", "##"))
+                keep = self._setting(PaneOption.NOTICE, text[:500].replace("#", "##"))
                 # tmux 3.2 takes -c for a plain flag; there a client can only be reached through its session.
                 aims = [["-c", client] for client in clients] if self.info.version >= (3, 3) else [[]]
-                shows = [["display-message", *aim, "-d", "4000", "-t", self.id, "#{@tamq_notice}"] for aim in aims]
+                shows = [["display-message", *aim, "-d", "4000", "-t", self.id, PaneOption.NOTICE.ref] for aim in aims]
                 self.tmux.run(keep, *shows)
 
     def _setting(self, name: str, value: str) -> Command:

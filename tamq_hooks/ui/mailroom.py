@@ -13,6 +13,7 @@ from tamq_hooks.store import repair
 from tamq_hooks.store import settings as settings_file
 from tamq_hooks.store.history import History, Listing
 from tamq_hooks.store.ledger import Event
+from tamq_hooks.tmux import sessions
 from tamq_hooks.tmux.client import Tmux
 
 MOST_MATCHES = 1000
@@ -88,7 +89,7 @@ class Mailroom:
         # Left to choose, tmux would move whichever client was used last.
         if not self._client and "TMUX" not in os.environ:
             raise TamqError(f"this terminal is outside tmux; `tamq {repo}` attaches to that window")
-        self._tmux.run(["switch-client", *(["-c", self._client] if self._client else []), "-t", pane.id])
+        sessions.switch_client(self._tmux, pane.id, self._client)
 
     def _send(self, draft: accept.Draft) -> accept.Sent:
         return accept.send(self.store, settings_file.load(self.store.root), draft)

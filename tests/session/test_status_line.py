@@ -1,6 +1,6 @@
 import pytest
 
-from tamq_hooks.status.window_counts import with_count
+from tamq_hooks.tmux.window_counts import with_count
 from tests.session import server
 from tests.session.server import bar, sees
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tamq_hooks.session import enrol
+from tamq_hooks.tmux import panes
 from tests.support import live
 
 LOOP = 'echo ready; while IFS= read -r line; do printf "%s\\n" "$line" >>read.log; done'
@@ -21,7 +21,7 @@ def as_on_macos(world, repo):
     world.tmux("set-option", "-p", "-t", pane, "@tamq_watch", command)
     world.tmux("pipe-pane", "-t", pane)
     world.until(lambda: not live.is_running(before))
-    world.tmux(*enrol.pipe(pane))
+    world.tmux(*panes.pipe(pane))
     live.watcher(world, repo, other_than=before)
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tamq_hooks.mail import lifecycle
-from tamq_hooks.session import enrol
+from tamq_hooks.tmux import panes
 from tests.support import live, post
 from tests.watcher.deliver.test_agent_paste import StandIn
 
@@ -23,7 +23,7 @@ def make_fragile(world, repo):
     world.tmux("set-option", "-p", "-t", pane, "@tamq_watch", command)
     world.tmux("pipe-pane", "-t", pane)
     world.until(lambda: not live.is_running(before))
-    world.tmux(*enrol.pipe(pane))
+    world.tmux(*panes.pipe(pane))
     live.watcher(world, repo, other_than=before)
 
 

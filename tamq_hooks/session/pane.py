@@ -1,18 +1,16 @@
 """`tamq pane`: the pane that this process runs in becomes a repo's own."""
 
 import os
-import signal
 from typing import NoReturn
 
 from tamq_hooks.errors import TamqError
 from tamq_hooks.protocol.envelope import visible
-from tamq_hooks.session import enrol, programs
-from tamq_hooks.session.enrol import Wishes
+from tamq_hooks.session import pane_setup, programs, watchers
 from tamq_hooks.session.repos import Repo
-from tamq_hooks.session.start import one_at_a_time
 from tamq_hooks.store.store import Store
 from tamq_hooks.tmux import panes
 from tamq_hooks.tmux.client import Tmux
+from tamq_hooks.tmux.options import PaneOption
 
 
 def own_pane() -> str:
@@ -21,43 +19,41 @@ def own_pane() -> str:
     return pane
 
 
-def join(store: Store, tmux: Tmux, repo: Repo, wishes: Wishes) -> NoReturn:
+def start_managed(store: Store, tmux: Tmux, repo: Repo, options: pane_setup.WindowOptions) -> NoReturn:
     """Once the pane is watched, this process becomes its command and then its shell."""
-    pane, server = own_pane(), int(tmux.show("#{pid}"))
-    with one_at_a_time(store):
+    pane, server = own_pane(), tmux.server_pid()
+    with pane_setup.start_lock(store):
         for other in panes.managed(tmux).values():
             if (other.repo == repo.slug) != (other.id == pane) and not other.dead:
                 raise TamqError(
                     f"pane {other.id} already belongs to {other.repo}; a repo has one pane, and a pane one repo"
                 )
             if other.repo == repo.slug and other.dead:
-                tmux.run(["kill-pane", "-t", other.id])
-        enrol.check_not_watched_elsewhere(store, repo.slug, server, pane)
-        is_watched = enrol.is_watching(store.endpoint(repo.slug), server, pane)
-        tmux.source([*enrol.options(store, tmux, pane, repo.slug, wishes), *([] if is_watched else [enrol.pipe(pane)])])
-        enrol.prepare_server(tmux)
+                tmux.source([panes.kill(other.id)])
+        watchers.check_not_watched_elsewhere(store, repo.slug, server, pane)
+        pipe = [] if watchers.is_watching(store.endpoint(repo.slug), server, pane) else [panes.pipe(pane)]
+        tmux.source([*pane_setup.set_options(store, tmux, pane, repo.slug, options), *pipe])
+        pane_setup.prepare_server(tmux)
     store.endpoint(repo.slug).wake("reload")
-    enrol.wait_until_watched(store, server, {repo.slug: pane})
+    watchers.wait_until_watched(store, server, {repo.slug: pane})
     programs.put_tamq_on_path(store)
-    become(enrol.launcher(repo, wishes.command or "", enrol.users_shell(tmux)))
+    _launch(tmux, repo.folder, options.command)
 
 
-def beside(store: Store, tmux: Tmux, repo: Repo, command: str) -> NoReturn:
+def start_side(store: Store, tmux: Tmux, repo: Repo, command: str | None) -> NoReturn:
     """This pane stays an ordinary one, in the repo's folder."""
     programs.put_tamq_on_path(store)
-    tmux.run(["set-option", "-p", "-t", own_pane(), "@tamq_side", "1"])
-    become(enrol.launcher(repo, command, enrol.users_shell(tmux)))
+    tmux.source([panes.set_option(own_pane(), PaneOption.SIDE, "1")])
+    _launch(tmux, repo.folder, command)
 
 
 def stay_open(error: str) -> None:
     """If `tamq pane` is all that its pane runs, ending would close the pane and take the error with it."""
     if os.environ.get("TMUX_PANE") and os.getpgrp() == os.getsid(0) and os.isatty(0):
         tmux = Tmux()
-        tmux.run(["set-option", "-p", "-t", own_pane(), "@tamq_error", visible(error)])
-        become(enrol.launcher(Repo("", "."), "", enrol.users_shell(tmux)))
+        tmux.source([panes.set_option(own_pane(), PaneOption.ERROR, visible(error))])
+        _launch(tmux, ".", None)
 
 
-def become(argv: list[str]) -> NoReturn:
-    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(ignored_by_python, signal.SIG_DFL)
-    os.execv(argv[0], argv)
+def _launch(tmux: Tmux, folder: str, command: str | None) -> NoReturn:
+    pane_setup.replace_process(pane_setup.launcher(folder, command or "", pane_setup.users_shell(tmux)))

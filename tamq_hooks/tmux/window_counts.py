@@ -3,12 +3,17 @@
 import re
 
 from tamq_hooks.tmux.client import Command, Tmux
+from tamq_hooks.tmux.options import PaneOption
 
 OPTION = "@tamq-window-counts"
-HAS_ROOM = "#{m:*@tamq_count*,#{window-status-format}}"  # This format is 1 for a window with room.
+HAS_ROOM = f"#{{m:*{PaneOption.COUNT}*,#{{window-status-format}}}}"  # This format is 1 for a window with room.
 
-_COUNT = "#{P:#{@tamq_count}}"
+_COUNT = f"#{{P:{PaneOption.COUNT.ref}}}"
 _FORMATS = ("window-status-format", "window-status-current-format")
+
+
+def has_room(tmux: Tmux, window: str) -> bool:
+    return tmux.show(HAS_ROOM, window) == "1"
 
 
 def set_room(tmux: Tmux, window: str, wanted: bool) -> list[Command]:
@@ -23,7 +28,7 @@ def set_room(tmux: Tmux, window: str, wanted: bool) -> list[Command]:
 
 
 def with_count(usual: str) -> str:
-    """Right after the name if the format shows it plainly, so that it gets the name's colours; else at the end."""
+    """The count goes right after a plain window name, so that it gets the name's colours, or else at the end."""
     depth = 0
     for token in re.finditer(r"#[#,}W]|#\{window_name\}|#[{(]|[})]", usual):
         if not depth and token[0] in ("#W", "#{window_name}"):

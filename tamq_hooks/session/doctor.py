@@ -1,4 +1,4 @@
-"""What `tamq doctor` looks at. It mends nothing, and each finding that is not `ok` names its fix."""
+"""What `tamq doctor` looks at. It repairs nothing, and each finding that is not `ok` names its fix."""
 
 import os
 import platform
@@ -13,7 +13,7 @@ from tamq_hooks import __version__
 from tamq_hooks.errors import TamqError
 from tamq_hooks.mail.accept import check_slug
 from tamq_hooks.session import plugin, round_trip
-from tamq_hooks.status import overview, status_line
+from tamq_hooks.status import overview
 from tamq_hooks.store import error_log, files, registry, repair, settings_file
 from tamq_hooks.store.paths import bundled, gita_folder, state_folder
 from tamq_hooks.store.paths import settings_file as settings_path
@@ -21,6 +21,7 @@ from tamq_hooks.store.settings import Settings
 from tamq_hooks.store.store import Store, explain, has_state
 from tamq_hooks.tmux import panes
 from tamq_hooks.tmux.client import Tmux
+from tamq_hooks.tmux.options import GlobalOption
 
 _ERRORS_SHOWN = 10
 
@@ -37,16 +38,13 @@ Findings = Iterator[tuple[Verdict, str]]
 def findings() -> Iterator[tuple[str, Verdict, str]]:
     failed: set[str] = set()
     for subject, (check, needs) in _CHECKS.items():
-        for verdict, text in () if needs & failed else _guarded(check):
-            failed |= {subject} if verdict is Verdict.FAIL else set()
-            yield subject, verdict, text
-
-
-def _guarded(check: Callable[[], Findings]) -> Findings:
-    try:
-        yield from check()
-    except (TamqError, OSError) as error:
-        yield Verdict.FAIL, str(error if isinstance(error, TamqError) else explain(error, state_folder()))
+        try:
+            for verdict, text in () if needs & failed else check():
+                failed |= {subject} if verdict is Verdict.FAIL else set()
+                yield subject, verdict, text
+        except (TamqError, OSError) as error:
+            failed.add(subject)
+            yield subject, Verdict.FAIL, str(error if isinstance(error, TamqError) else explain(error, state_folder()))
 
 
 def _tamq() -> Findings:
@@ -62,7 +60,7 @@ def _tmux() -> Findings:
     tmux = Tmux()
     name = tmux.version()
     yield Verdict.OK, f"{name.removeprefix('tmux ')}; {tmux.program}"
-    if tmux.is_running() and not name.endswith(running := tmux.show("#{version}")):
+    if (running := tmux.server_version()) and not name.endswith(running):
         yield Verdict.NOTE, f"the running server is {running}; when you can, restart it with `tmux kill-server`"
 
 
@@ -112,11 +110,11 @@ def _repos() -> Findings:
 
 def _plugin() -> Findings:
     tmux = Tmux()
-    if not tmux.is_running():
+    if not tmux.server_version():
         yield Verdict.NOTE, "no tmux server runs; run this again inside tmux to check the keys and the status line"
-    elif problem := tmux.option("@tamq_problem").strip():
+    elif problem := tmux.option(GlobalOption.PROBLEM).strip():
         yield Verdict.FAIL, f"{problem.removeprefix('tamq: ')}; then load tmux.conf again"
-    elif not (root := tmux.option(status_line.FOLLOWS)):
+    elif not (root := tmux.option(GlobalOption.FOLLOWS)):
         yield Verdict.NOTE, f"not loaded; for the keys and the status line, put in tmux.conf: {plugin.config_line()}"
     else:
         keys = plugin.popup_keys(tmux)
@@ -155,7 +153,7 @@ def _errors() -> Findings:
 
 
 def _round_trip() -> Findings:
-    round_trip.prove()
+    round_trip.check()
     yield Verdict.OK, "two windows on a scratch tmux server exchanged a question and its answer"
 
 
