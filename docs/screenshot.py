@@ -24,7 +24,7 @@ from tamq_hooks.store.settings import Settings
 from tamq_hooks.store.store import Store
 from tamq_hooks.tmux.client import Tmux
 from tamq_hooks.ui.app import Popup
-from tamq_hooks.ui.mailroom import Mailroom
+from tamq_hooks.ui.backend import Backend
 
 SIZE = (88, 22)
 HELD = "codex has a draft in its composer"
@@ -45,7 +45,7 @@ DARK = palette("1b1e24 dcdfe4 1b1e24 f0717b 98c379 e5c07b 6cb2f5 c678dd 56b6c2 d
 
 
 @contextmanager
-def scratch_mailroom() -> Iterator[Mailroom]:
+def scratch_backend() -> Iterator[Backend]:
     with tempfile.TemporaryDirectory() as home, ExitStack() as stack:
         stack.enter_context(patch.dict(os.environ, {"HOME": home, "TZ": "UTC"}, clear=True))
         time.tzset()
@@ -60,7 +60,7 @@ def scratch_mailroom() -> Iterator[Mailroom]:
             stack.callback(os.close, wake.listen(endpoint.fifo))
             endpoint.publish(report)
         converse(store)
-        yield Mailroom(stack.enter_context(repair.opened(store)), Tmux(f"{home}/no-server"))
+        yield Backend(stack.enter_context(repair.opened(store)), Tmux(f"{home}/no-server"))
 
 
 def converse(store: Store) -> None:
@@ -107,8 +107,8 @@ def as_svg(popup: Popup, theme: TerminalTheme) -> str:
 
 
 async def picture() -> str:
-    with scratch_mailroom() as mail:
-        popup = Popup(mail, home=None)
+    with scratch_backend() as backend:
+        popup = Popup(backend, home=None)
         async with popup.run_test(size=SIZE) as pilot:
             await pilot.pause()
             return as_svg(popup, DARK)

@@ -3,10 +3,10 @@
 # TPM discards output and tmux shows it over a pane, so trouble goes to the status line.
 
 root=$(cd "$(dirname "$0")/.." && pwd)
-hook='client-attached[7411]' # a fixed index neither wipes the user's hooks nor repeats ours
+hook='client-attached[7411]' # A fixed index neither wipes the user's hooks nor repeats ours.
 
 # The text goes through an option, so tmux expands nothing in it. The space keeps a final semicolon.
-tell() {
+notify() {
     tmux set-option -g "$1" "$2 "
     if [ -n "$(tmux list-clients)" ]; then
         tmux display-message -d "$3" "#{$1}"
@@ -17,7 +17,7 @@ tell() {
 }
 
 report() {
-    tell @tamq_problem "$1" 0
+    notify @tamq_problem "$1" 0
     return 1
 }
 
@@ -26,17 +26,17 @@ last_line() {
 }
 
 load() {
-    if said=$("$1" -E -P -m tamq_hooks plugin --load 2>&1); then
+    if output=$("$1" -E -P -m tamq_hooks plugin --load 2>&1); then
         tmux set-option -gu @tamq_problem \; set-hook -gu "$hook"
     else
-        report "tamq: $(last_line "${said#tamq: }")"
+        report "tamq: $(last_line "${output#tamq: }")"
     fi
 }
 
 set_up_and_load() {
-    said=$("$root/scripts/setup.sh" 2>&1) || report "tamq: set-up failed: $(last_line "$said")" || return
+    output=$("$root/scripts/setup.sh" 2>&1) || report "tamq: set-up failed: $(last_line "$output")" || return
     load "$root/.venv/bin/python" || return
-    command -v tamq || tell @tamq_news "tamq is set up. To get the command: make -C $root install" 15000
+    command -v tamq || notify @tamq_news "tamq is set up. To get the command: make -C $root install" 15000
 }
 
 exec </dev/null >/dev/null 2>&1

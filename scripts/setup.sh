@@ -16,7 +16,7 @@ wanted() {
     { echo "$root" && cat "$root/pyproject.toml"; } | cksum
 }
 
-# False once the Python that it was made from has been removed or upgraded.
+# This fails once the Python that the environment was made from has been removed or upgraded.
 has_module() {
     "$venv/bin/python" -I -c "import $1" 2>/dev/null
 }

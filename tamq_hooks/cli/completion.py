@@ -9,17 +9,17 @@ from typing import Any
 from tamq_hooks.cli import output
 from tamq_hooks.cli.options import Args, Parser
 from tamq_hooks.errors import TamqError
+from tamq_hooks.protocol.address_completion import complete_address
 from tamq_hooks.protocol.envelope import visible
 from tamq_hooks.protocol.message import State
 from tamq_hooks.store import registry
 from tamq_hooks.store.error_log import logged
 from tamq_hooks.store.history import History
 from tamq_hooks.store.store import Store
-from tamq_hooks.ui import suggest
 
 Offers = Iterable[str]  # If the offers are a dict, its values describe them.
 
-_MOST_IDS = 30
+_MAX_IDS = 30
 _USEFUL_STATES = {"retry": {State.FAILED}, "cancel": {State.PENDING}, "ack": set(State) - {State.ACKNOWLEDGED}}
 
 
@@ -72,13 +72,14 @@ def _repos(command: str, prefix: str) -> Offers:
 
 def _addresses(command: str, prefix: str) -> Offers:
     keyword = prefix[:3] if prefix[:3].lower() == "to:" else "To:"
-    return [] if command == "reply" else [f"{keyword}{address}:" for address in suggest.addresses(prefix[3:])]
+    found = [] if command == "reply" else complete_address(prefix[3:], registry.repos(), registry.groups())
+    return [f"{keyword}{address}:" for address in found]
 
 
 def _ids(command: str, prefix: str) -> Offers:
     """The newest messages that the command can act on."""
     with closing(History(Store())) as history:
-        messages = history.starting_with(prefix, _USEFUL_STATES.get(command, ()), _MOST_IDS)
+        messages = history.starting_with(prefix, _USEFUL_STATES.get(command, ()), _MAX_IDS)
     return {m.id: visible(" ".join(f"{m.sender} -> {m.to}, {m.state}: {m.body[:50]}".split())) for m in messages}
 
 

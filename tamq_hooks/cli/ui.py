@@ -38,13 +38,13 @@ def ui(args: Args) -> int:
 
 def _browse(args: Args) -> int:
     from tamq_hooks.ui.app import Popup
-    from tamq_hooks.ui.mailroom import Mailroom
+    from tamq_hooks.ui.backend import Backend
 
     with options.opened_store() as store, closing(History(store)) as history:
         if args.repo is None:
             repo = identity.pane_repo(store, args.pane) or identity.folder_repo()
         else:
             repo = identity.registered(args.repo, store)
-        popup = Popup(Mailroom(history, Tmux(), args.client), repo, args.view)
+        popup = Popup(Backend(history, Tmux(), args.client), repo, args.view)
         popup.run()
         return popup.return_code or 0

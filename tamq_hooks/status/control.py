@@ -69,7 +69,7 @@ def allow(store: Store, tmux: Tmux, repo: str, program: str | None, origin: str)
     return f"in pushy and trigger mode, {name or 'no program that is started by hand'} gets {repo}'s mail as input"
 
 
-def obey(store: Store, tmux: Tmux, repo: str, command: str) -> str:
+def apply_command(store: Store, tmux: Tmux, repo: str, command: str) -> str:
     """Carry out an operator's `Cmd:` line for the session that `repo` is in. Returns what to tell them."""
     every = panes.all_panes(tmux)
     sessions = {pane.session for pane in every if pane.repo == repo}

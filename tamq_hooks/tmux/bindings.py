@@ -98,7 +98,7 @@ def _enter(usual: str) -> str:
 
 def _ask(request: str, passed: str) -> str:
     held = f"switch-client -T {_TABLE} ; {_tell('Enter is held. C-y sends the line, and C-r gives it to the shell')}"
-    withheld = _if(PaneOption.DEALT.ref, f"{script(*_unset('@tamq_dealt'))} ; {_FORGET}", held)
+    withheld = _if(PaneOption.DEALT.ref, f"{script(*_unset(PaneOption.DEALT))} ; {_FORGET}", held)
     return script(["if-shell", f"{PaneOption.ENTER.ref} {request} {PaneOption.TYPED.ref}", passed, script(withheld)])
 
 
@@ -149,7 +149,7 @@ def _hooks() -> dict[str, str]:
 
 
 def install(tmux: Tmux, rewire: str = "") -> None:
-    """Safe to repeat. `rewire` is the shell command that calls this again."""
+    """Installing can be repeated. `rewire` is the shell command that calls this again."""
     commands: list[Command] = [["set-option", "-g", GlobalOption.REWIRE, rewire]] if rewire else []
     bound = bindings(tmux, "root")
     usual = {

@@ -8,15 +8,15 @@ from textual.app import App
 
 from tamq_hooks.errors import TamqError
 from tamq_hooks.store.wake import Listener
+from tamq_hooks.ui.backend import Backend
 from tamq_hooks.ui.composer import Drafts
 from tamq_hooks.ui.dialogs import Help
 from tamq_hooks.ui.drawing import plain
 from tamq_hooks.ui.inbox import Inbox
-from tamq_hooks.ui.mailroom import Mailroom
 from tamq_hooks.ui.page import Page, describe
 from tamq_hooks.ui.status import Status
 
-_LEAST_REST = 0.1  # At least this many seconds pass between two updates.
+_MIN_UPDATE_INTERVAL = 0.1  # At least this many seconds pass between two updates.
 
 
 class Popup(App[None]):
@@ -24,18 +24,20 @@ class Popup(App[None]):
     ENABLE_COMMAND_PALETTE = False
     TITLE = "TAMQ"
 
-    def __init__(self, mail: Mailroom, home: str | None, view: str = "inbox") -> None:
-        """`home` is the repo that it is opened for."""
+    def __init__(self, backend: Backend, home: str | None, view: str = "inbox") -> None:
+        """`home` is the repo that the popup is opened for."""
         super().__init__()
-        self.theme = "ansi-dark"  # It uses the terminal's colours. The style sheet undoes what assumes dark ones.
+        self.theme = (
+            "ansi-dark"  # This theme uses the terminal's colours. The style sheet undoes what assumes dark ones.
+        )
         self.animation_level = "none"
-        self._mail, self._view = mail, view
-        self._trouble = ""
+        self._backend, self._view = backend, view
+        self._error = ""
         drafts: Drafts = {}
-        self.inbox = Inbox(mail, drafts, home)
+        self.inbox = Inbox(backend, drafts, home)
         self.install_screen(self.inbox, "inbox")
-        self.install_screen(Status(mail, drafts, home), "status")
-        mail.look()
+        self.install_screen(Status(backend, drafts, home), "status")
+        backend.refresh()
 
     async def on_mount(self) -> None:
         await self.push_screen(self._view)
@@ -47,45 +49,45 @@ class Popup(App[None]):
 
     async def action_open_inbox(self, repo: str | None) -> None:
         await self.action_show("inbox")
-        self.inbox.turn_to(repo)
+        self.inbox.show_repo(repo)
 
     async def action_help(self) -> None:
-        await self.push_screen(Help(self._mail))
+        await self.push_screen(Help(self._backend))
 
     async def _follow(self) -> None:
         try:
-            with self._mail.store.listen() as listener:
+            with self._backend.store.listen() as listener:
                 while True:
                     started = time.monotonic()
                     deadline = await self._update()
                     # In a burst, rest twice as long as the update took, which leaves the time to keys and senders.
-                    await asyncio.sleep(max(_LEAST_REST, 2 * (time.monotonic() - started)))
-                    if not await asyncio.to_thread(self._mail.probe_watchers):
-                        await _woken(listener, deadline)
+                    await asyncio.sleep(max(_MIN_UPDATE_INTERVAL, 2 * (time.monotonic() - started)))
+                    if not await asyncio.to_thread(self._backend.probe_watchers):
+                        await _wait_for_change(listener, deadline)
         except OSError as error:
-            self._trouble = f"not updating: {describe(error, self._mail)}"
+            self._error = f"not updating: {describe(error, self._backend)}"
             self._reload()
 
     async def _update(self) -> float | None:
-        deadline, self._trouble = None, ""
+        deadline, self._error = None, ""
         try:
             try:
-                deadline = await asyncio.to_thread(self._mail.settle)
-            finally:  # A slip in the settings must not stop new mail from showing.
-                self._mail.look()
+                deadline = await asyncio.to_thread(self._backend.settle)
+            finally:  # An error in the settings must not stop new mail from showing.
+                self._backend.refresh()
         except (TamqError, OSError) as error:
-            self._trouble = describe(error, self._mail)
+            self._error = describe(error, self._backend)
         self._reload()
         return deadline
 
     def _reload(self) -> None:
         for screen in self.screen_stack:
             if isinstance(screen, Page) and screen.is_mounted and self.is_running:
-                screen.put("trouble", plain(self._trouble, "bold ansi_red"))
+                screen.put("error", plain(self._error, "bold ansi_red"))
                 screen.reload()
 
 
-async def _woken(listener: Listener, timeout: float | None) -> None:
+async def _wait_for_change(listener: Listener, timeout: float | None) -> None:
     loop, ready = asyncio.get_running_loop(), asyncio.Event()
     loop.add_reader(listener.fd, ready.set)
     try:

@@ -11,20 +11,21 @@ from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Static, TextArea
 
+from tamq_hooks.protocol.address_completion import complete_address
 from tamq_hooks.protocol.envelope import visible
 from tamq_hooks.protocol.message import Message
 from tamq_hooks.store import registry
-from tamq_hooks.ui import drawing, suggest
+from tamq_hooks.ui import drawing
 from tamq_hooks.ui.dialogs import Dialog, Field
 from tamq_hooks.ui.drawing import plain
-from tamq_hooks.ui.page import Surface
+from tamq_hooks.ui.page import BaseScreen
 
 # Unsent text is kept by the id of the message that it answers, or under None for a new message.
 Drafts = dict[str | None, str]
 
 _TO = "To:"
-_MOST_OFFERED = 30
-_QUOTED = 1000  # A reply shows this many characters of the original.
+_MAX_OFFERED = 30
+_QUOTE_CHARS = 1000  # A reply shows this many characters of the original.
 
 
 class Editor(TextArea):
@@ -59,13 +60,13 @@ class Composer(Dialog):
 
     def __init__(
         self,
-        page: Surface,
+        page: BaseScreen,
         drafts: Drafts,
         original: Message | None = None,
         sender: str | None = None,
         to: str | None = None,
     ) -> None:
-        super().__init__(page.mail)
+        super().__init__(page.backend)
         self._page, self._drafts, self._original = page, drafts, original
         self._draft_key = original.id if original else None
         self._blank = "" if original else f"{_TO}{visible(to)}: " if to else _TO
@@ -77,7 +78,7 @@ class Composer(Dialog):
         title = f"Reply to {original.sender} as {original.to}" if original else "New message"
         with self.panel(plain(title, "bold")):
             if original:
-                yield Static(plain(original.body[:_QUOTED], "dim"), id="quote")
+                yield Static(plain(original.body[:_QUOTE_CHARS], "dim"), id="quote")
             else:
                 with Horizontal(id="from"):
                     yield Static("From:")
@@ -122,10 +123,14 @@ class Composer(Dialog):
 
     def send(self) -> None:
         text = self._editor.text
-        if not self.is_active:  # Enter came twice
+        if not self.is_active:  # A second Enter must not send the text again.
             return
-        with self.reporting():
-            sent = self.mail.reply(self._original, text) if self._original else self.mail.send(self._sender.value, text)
+        with self.showing_errors():
+            sent = (
+                self.backend.reply(self._original, text)
+                if self._original
+                else self.backend.send(self._sender.value, text)
+            )
             self._editor.text = self._blank
             self.action_close()
             self._page.say_sent(sent)
@@ -139,15 +144,16 @@ class Composer(Dialog):
 
     def _offers(self) -> list[str]:
         text = self._editor.text
-        with self.reporting():
+        with self.showing_errors():
             if self.focused is self._sender:
                 return [slug for slug in sorted(registry.repos()) if slug.startswith(self._sender.value)]
             if not self._original and text.lower().startswith(_TO.lower()):
-                return [offer for offer in suggest.addresses(text[len(_TO) :].lstrip(" ")) if offer.isprintable()]
+                found = complete_address(text[len(_TO) :].lstrip(" "), registry.repos(), registry.groups())
+                return [offer for offer in found if offer.isprintable()]
         return []
 
     def _offer(self) -> None:
-        names = [plain(offer.rpartition(",")[2].strip(), "ansi_cyan") for offer in self._offers()[:_MOST_OFFERED]]
+        names = [plain(offer.rpartition(",")[2].strip(), "ansi_cyan") for offer in self._offers()[:_MAX_OFFERED]]
         self.put("offers", Content("  ").join(names) or Content(" "))
 
 

@@ -12,9 +12,9 @@ from textual.widgets import Input, Static
 
 from tamq_hooks.protocol.message import MEANINGS
 from tamq_hooks.ui import drawing
+from tamq_hooks.ui.backend import Backend
 from tamq_hooks.ui.drawing import cell, plain
-from tamq_hooks.ui.mailroom import Mailroom
-from tamq_hooks.ui.page import Surface, key
+from tamq_hooks.ui.page import BaseScreen, key
 from tamq_hooks.ui.rows import Rows
 
 _HELP = (
@@ -30,7 +30,7 @@ _HELP = (
 )
 
 
-class Dialog(Surface, ModalScreen[None]):
+class Dialog(BaseScreen, ModalScreen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [("escape,ctrl+c", "close")]
 
     def panel(self, title: Content) -> Vertical:
@@ -51,9 +51,9 @@ class Field(Input):
         self.cursor_blink = False
 
 
-class Finder(Dialog):
-    def __init__(self, mail: Mailroom, search: Callable[[str], None]) -> None:
-        super().__init__(mail)
+class SearchDialog(Dialog):
+    def __init__(self, backend: Backend, search: Callable[[str], None]) -> None:
+        super().__init__(backend)
         self._search = search
 
     def compose(self) -> ComposeResult:
@@ -69,7 +69,7 @@ class Finder(Dialog):
         self._search(event.value.strip())
 
 
-class Chooser(Dialog):
+class SettingDialog(Dialog):
     """Picks a repo's mode or policy."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -79,12 +79,12 @@ class Chooser(Dialog):
         key("q,escape", "close"),
     ]
 
-    def __init__(self, page: Surface, repo: str, setting: str) -> None:
-        super().__init__(page.mail)
+    def __init__(self, page: BaseScreen, repo: str, setting: str) -> None:
+        super().__init__(page.backend)
         self._page, self._repo, self._setting = page, repo, setting
         self._values = list(MEANINGS[setting])
         self._rows = Rows()
-        now = getattr(self.mail.repos.get(repo), setting, None)
+        now = getattr(self.backend.repos.get(repo), setting, None)
         self._rows.cursor = self._values.index(now) if now in self._values else 0
 
     def compose(self) -> ComposeResult:
@@ -105,8 +105,8 @@ class Chooser(Dialog):
     def action_apply(self) -> None:
         value = self._values[self._rows.cursor]
         self.action_close()
-        with self._page.reporting():
-            self.mail.change(self._repo, self._setting, value)
+        with self._page.showing_errors():
+            self.backend.change(self._repo, self._setting, value)
             self._page.say(f"{self._setting}={value} for {self._repo}.")
 
 

@@ -15,7 +15,7 @@ Repos = Mapping[str, RepoStatus]
 # These are the terminal's own colours, and never black or white, so that any theme can show them.
 ACCENT = "ansi_blue"
 COUNTED = (State.PENDING, State.AWAITING_ACK, State.FAILED)
-_LOOKS = {
+_STATE_STYLES = {
     State.PENDING: ("○", "ansi_yellow"),
     State.AWAITING_ACK: ("◐", "ansi_cyan"),
     State.INJECTED: ("✓", "ansi_green"),
@@ -23,7 +23,7 @@ _LOOKS = {
     State.FAILED: ("✗", "ansi_red"),
 }
 _HELD = "●"  # This marks pending mail that a watcher holds back, and that will go out by itself.
-_LONGEST_SLUG = 16
+_MAX_SLUG_WIDTH = 16
 
 
 def plain(text: str, style: str = "") -> Content:
@@ -63,10 +63,10 @@ def counts(repos: Sequence[RepoStatus]) -> dict[State, int]:
 
 
 def colour(kind: State) -> str:
-    return _LOOKS[kind][1]
+    return _STATE_STYLES[kind][1]
 
 
-def tally(repos: Sequence[RepoStatus]) -> Content:
+def totals(repos: Sequence[RepoStatus]) -> Content:
     return joined([plain(f"{count:,} {kind}", colour(kind)) for kind, count in counts(repos).items()])
 
 
@@ -80,7 +80,7 @@ def state(message: Message, repos: Repos) -> Content:
 
 def _symbol(kind: State, repo: RepoStatus | None) -> str:
     is_held = kind is State.PENDING and repo and repo.watched and repo.reason and repo.mode != Mode.INBOX
-    return _HELD if is_held else _LOOKS[kind][0]
+    return _HELD if is_held else _STATE_STYLES[kind][0]
 
 
 def window(repo: RepoStatus) -> Content:
@@ -103,7 +103,7 @@ def message_rows(messages: Sequence[Message], repos: Repos, both_ends: bool) -> 
     ]
     if both_ends:
         columns.append([Content.assemble(("→ ", "dim"), plain(message.to)) for message in messages])
-    widths = [min(max((text.cell_length for text in column), default=0), _LONGEST_SLUG) for column in columns]
+    widths = [min(max((text.cell_length for text in column), default=0), _MAX_SLUG_WIDTH) for column in columns]
     widths[0] = len("✓ acknowledged")  # This is fixed, or the rows would shift as states change.
     return [
         Content(" ").join([*map(cell, row, widths), _summary(message)])

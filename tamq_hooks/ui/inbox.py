@@ -13,17 +13,17 @@ from tamq_hooks.mail import lifecycle
 from tamq_hooks.protocol.message import Message, State
 from tamq_hooks.store.history import Listing
 from tamq_hooks.ui import drawing
+from tamq_hooks.ui.backend import FILTERS, MAX_MATCHES, SENT, Backend, Search
 from tamq_hooks.ui.composer import Composer, Drafts
-from tamq_hooks.ui.dialogs import Finder
+from tamq_hooks.ui.dialogs import SearchDialog
 from tamq_hooks.ui.drawing import plain
-from tamq_hooks.ui.listed import ListPage
-from tamq_hooks.ui.mailroom import FILTERS, MOST_MATCHES, SENT, Mailroom, Search
+from tamq_hooks.ui.list_page import ListPage
 from tamq_hooks.ui.page import key
 from tamq_hooks.ui.rows import Rows
 from tamq_hooks.ui.thread import Thread
 
 _EVERYTHING = next(iter(FILTERS))
-_PREVIEW = 4000  # The preview is cut at this many characters, since wrapping a long body would slow the cursor.
+_PREVIEW_CHARS = 4000  # The preview is cut at this many characters, since wrapping a long body would slow the cursor.
 _CHANGES = {
     "ack": (lifecycle.acknowledge, "acknowledged"),
     "retry": (lifecycle.retry, "is pending again"),
@@ -50,8 +50,8 @@ class Inbox(ListPage):
         key("escape", "back"),
     ]
 
-    def __init__(self, mail: Mailroom, drafts: Drafts, home: str | None) -> None:
-        super().__init__(mail)
+    def __init__(self, backend: Backend, drafts: Drafts, home: str | None) -> None:
+        super().__init__(backend)
         self.repo = self._home = home
         self.message: Message | None = None
         self._drafts = drafts
@@ -77,15 +77,15 @@ class Inbox(ListPage):
     def chosen_repo(self) -> str | None:
         return self.repo or (self.message.to if self.message else None)
 
-    def turn_to(self, repo: str | None, which: str | Search = _EVERYTHING) -> None:
+    def show_repo(self, repo: str | None, which: str | Search = _EVERYTHING) -> None:
         self.repo, self._which, self.message = repo, which, None
         self.rows.cursor = 0
         self.say("")
         self.reload()
 
     def reload(self) -> None:
-        with self.reporting():
-            self._listing = self.mail.listing(self.repo, self._which)
+        with self.showing_errors():
+            self._listing = self.backend.listing(self.repo, self._which)
             if self.message:  # The cursor stays on its message, so that a key never hits one that just came.
                 self.rows.cursor = self._listing.row_of(self.message)
         self.draw()
@@ -94,9 +94,9 @@ class Inbox(ListPage):
         if self._listing is None:
             return
         in_view = self.rows.in_view(self._listing.total)
-        messages = self.mail.rows(self._listing, in_view)
+        messages = self.backend.rows(self._listing, in_view)
         both_ends = self.repo is None or self._which not in tuple(FILTERS)
-        self.rows.show(drawing.message_rows(messages, self.mail.repos, both_ends), self._if_empty())
+        self.rows.show(drawing.message_rows(messages, self.backend.repos, both_ends), self._if_empty())
         self.put("repos", self._repo_tabs())
         self.put("heading", self._heading(self._listing.total))
         self._preview(dict(zip(in_view, messages, strict=False)).get(self.rows.cursor))
@@ -104,25 +104,25 @@ class Inbox(ListPage):
     def action_next_repo(self, step: int) -> None:
         repos = self._repos()
         which = self._which if self._which in tuple(FILTERS) else _EVERYTHING
-        self.turn_to(repos[(repos.index(self.repo) + step) % len(repos)], which)
+        self.show_repo(repos[(repos.index(self.repo) + step) % len(repos)], which)
 
     def action_filter(self) -> None:
         names: list[str | Search] = [*FILTERS, *([SENT] if self.repo else [])]
         now = names.index(self._which) if self._which in names else -1
-        self.turn_to(self.repo, names[(now + 1) % len(names)])
+        self.show_repo(self.repo, names[(now + 1) % len(names)])
 
     async def action_search(self) -> None:
-        await self.app.push_screen(Finder(self.mail, self._start_search))
+        await self.app.push_screen(SearchDialog(self.backend, self._start_search))
 
     def action_back(self) -> None:
         if self._which == _EVERYTHING:
             self.app.exit()
         else:
-            self.turn_to(self.repo)
+            self.show_repo(self.repo)
 
     async def action_thread(self) -> None:
         if self.message:
-            await self.app.push_screen(Thread(self.mail, self._drafts, self.message))
+            await self.app.push_screen(Thread(self.backend, self._drafts, self.message))
 
     async def action_reply(self) -> None:
         if self.message:
@@ -134,8 +134,8 @@ class Inbox(ListPage):
     def action_change(self, name: str) -> None:
         if self.message:
             action, done = _CHANGES[name]
-            with self.reporting():
-                action(self.mail.history, self.message)
+            with self.showing_errors():
+                action(self.backend.history, self.message)
                 self.say(f"{self.message.id} {done}.")
 
     def action_scroll_preview(self, lines: int) -> None:
@@ -143,9 +143,9 @@ class Inbox(ListPage):
 
     def _start_search(self, text: str) -> None:
         async def search(repo: str | None) -> None:
-            with self.reporting():
-                found = await asyncio.to_thread(self.mail.search, text, repo) if text else _EVERYTHING
-                self.turn_to(repo, found)
+            with self.showing_errors():
+                found = await asyncio.to_thread(self.backend.search, text, repo) if text else _EVERYTHING
+                self.show_repo(repo, found)
 
         self.say("Searching…", "dim")
         self.run_worker(search(self.repo), exclusive=True)
@@ -159,20 +159,20 @@ class Inbox(ListPage):
                 self.put(name, Content())
             return
         self.put("route", drawing.bar(drawing.route(message), plain(message.id, "dim"), width, "─"))
-        self.put("why", drawing.why(message, self.mail.repos))
-        self.put("body", drawing.body(message, _PREVIEW, "Enter shows the rest."))
-        timeline = drawing.short_timeline(self.mail.timeline(message), width - 4)
+        self.put("why", drawing.why(message, self.backend.repos))
+        self.put("body", drawing.body(message, _PREVIEW_CHARS, "Enter shows the rest."))
+        timeline = drawing.short_timeline(self.backend.timeline(message), width - 4)
         self.put("timeline", drawing.bar(timeline, Content(), width, "─"))
 
     def _repos(self) -> list[str | None]:
-        return [None, *sorted({*self.mail.repos, *filter(None, (self._home, self.repo))})]
+        return [None, *sorted({*self.backend.repos, *filter(None, (self._home, self.repo))})]
 
     def _repo_tabs(self) -> Content:
         """Every repo with its counts, scrolled so that the one shown is in view."""
         repos, tabs = self._repos(), []
         for repo in repos:
             name = plain(repo or "everyone", f"bold underline {drawing.ACCENT}" if repo == self.repo else "")
-            status = self.mail.repos.get(repo or "")
+            status = self.backend.repos.get(repo or "")
             tabs.append(name + drawing.badges(status) if status else name)
         first = chosen = repos.index(self.repo)
         room = self.size.width - 16 - tabs[chosen].cell_length  # Some is kept to show that more tabs follow.
@@ -183,11 +183,11 @@ class Inbox(ListPage):
 
     def _heading(self, total: int) -> Content:
         if isinstance(self._which, Search):
-            which = f"{'newest ' * (total == MOST_MATCHES)}matches for '{self._which.text}'"
+            which = f"{'newest ' * (total == MAX_MATCHES)}matches for '{self._which.text}'"
         else:
             which = self._which
         about = [plain(which, "" if which == _EVERYTHING else f"bold {drawing.ACCENT}")]
-        if (status := self.mail.repos.get(self.repo or "")) and which == _EVERYTHING:
+        if (status := self.backend.repos.get(self.repo or "")) and which == _EVERYTHING:
             about += [drawing.window(status), plain(f"{status.mode} mode" * status.live)]
         place = plain(f"{self.rows.cursor + 1:,} of {total:,}" if total else "", "dim")
         return drawing.bar(drawing.joined(about), place, self.size.width, "─")

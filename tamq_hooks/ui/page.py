@@ -1,4 +1,4 @@
-"""What the popup's screens share: the frame, the way errors show, and the keys that act on a repo."""
+"""What the popup's screens share: the frame, and the way that errors show."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +14,7 @@ from tamq_hooks.errors import TamqError
 from tamq_hooks.mail.accept import Sent
 from tamq_hooks.store.store import explain
 from tamq_hooks.ui import drawing
-from tamq_hooks.ui.mailroom import Mailroom
+from tamq_hooks.ui.backend import Backend
 
 
 def key(keys: str, action: str) -> Binding:
@@ -23,12 +23,12 @@ def key(keys: str, action: str) -> Binding:
     return Binding(keys, action, priority=True)
 
 
-class Surface(Screen[None]):
+class BaseScreen(Screen[None]):
     """A screen with a line for remarks and errors."""
 
-    def __init__(self, mail: Mailroom) -> None:
+    def __init__(self, backend: Backend) -> None:
         super().__init__()
-        self.mail = mail
+        self.backend = backend
 
     def put(self, name: str, content: Content) -> None:
         widget = self.query_one(f"#{name}", Static)
@@ -40,11 +40,11 @@ class Surface(Screen[None]):
         self.put("notice", drawing.plain(text, style))
 
     @contextmanager
-    def reporting(self) -> Iterator[None]:
+    def showing_errors(self) -> Iterator[None]:
         try:
             yield
         except (TamqError, OSError) as error:
-            self.say(describe(error, self.mail), "bold ansi_red")
+            self.say(describe(error, self.backend), "bold ansi_red")
 
     def say_sent(self, sent: Sent) -> None:
         if sent.warning:
@@ -53,11 +53,11 @@ class Surface(Screen[None]):
             self.say(f"Sent to {', '.join(message.to for message in sent)}.")
 
 
-def describe(error: TamqError | OSError, mail: Mailroom) -> str:
-    return str(error if isinstance(error, TamqError) else explain(error, mail.store.root))
+def describe(error: TamqError | OSError, backend: Backend) -> str:
+    return str(error if isinstance(error, TamqError) else explain(error, backend.store.root))
 
 
-class Page(Surface):
+class Page(BaseScreen):
     """A whole screen that follows the store."""
 
     AUTO_FOCUS = ""
@@ -70,7 +70,7 @@ class Page(Surface):
     def compose(self) -> ComposeResult:
         yield Static(id="title")
         yield from self.parts()
-        yield Static(id="trouble")
+        yield Static(id="error")
         yield Static(id="notice")
         yield Static(id="keys")
 
@@ -90,14 +90,14 @@ class Page(Surface):
 
     def draw(self) -> None:
         width = self.size.width
-        with self.reporting():
+        with self.showing_errors():
             self.draw_parts()
         names = ("Inbox", "Status" if self.TAB == "Inbox" else self.TAB)
         tabs = [
             drawing.plain(name, f"bold underline {drawing.ACCENT}" if name == self.TAB else "dim") for name in names
         ]
         title = drawing.joined([drawing.plain("TAMQ", "bold"), *tabs], "  ")
-        self.put("title", drawing.bar(title, drawing.tally(list(self.mail.repos.values())), width))
+        self.put("title", drawing.bar(title, drawing.totals(list(self.backend.repos.values())), width))
         always = drawing.keys(["? keys", "q close"])
         self.put("keys", drawing.bar(drawing.keys(self.hints(), width - always.cell_length - 4), always, width))
 

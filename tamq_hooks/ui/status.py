@@ -10,10 +10,10 @@ from textual.widgets import Static
 from tamq_hooks.protocol.message import MEANINGS, State
 from tamq_hooks.status.overview import RepoStatus
 from tamq_hooks.ui import drawing
+from tamq_hooks.ui.backend import Backend
 from tamq_hooks.ui.composer import Composer, Drafts
 from tamq_hooks.ui.drawing import COUNTED, cell, plain
-from tamq_hooks.ui.listed import ListPage
-from tamq_hooks.ui.mailroom import Mailroom
+from tamq_hooks.ui.list_page import ListPage
 from tamq_hooks.ui.page import key
 from tamq_hooks.ui.rows import Rows
 
@@ -30,8 +30,8 @@ class Status(ListPage):
     ]
     TAB = "Status"
 
-    def __init__(self, mail: Mailroom, drafts: Drafts, home: str | None) -> None:
-        super().__init__(mail)
+    def __init__(self, backend: Backend, drafts: Drafts, home: str | None) -> None:
+        super().__init__(backend)
         self._chosen = self._home = home
         self._drafts = drafts
         self._listed: list[RepoStatus] = []
@@ -49,9 +49,9 @@ class Status(ListPage):
         return self._chosen
 
     def reload(self) -> None:
-        self._listed = list(self.mail.repos.values())
-        if self._chosen in self.mail.repos:
-            self.rows.cursor = list(self.mail.repos).index(self._chosen)
+        self._listed = list(self.backend.repos.values())
+        if self._chosen in self.backend.repos:
+            self.rows.cursor = list(self.backend.repos).index(self._chosen)
         self.draw()
 
     def draw_parts(self) -> None:

@@ -11,13 +11,13 @@ from textual.widgets import Static
 
 from tamq_hooks.protocol.message import Message
 from tamq_hooks.ui import drawing
+from tamq_hooks.ui.backend import Backend
 from tamq_hooks.ui.composer import Composer, Drafts
 from tamq_hooks.ui.drawing import plain
-from tamq_hooks.ui.mailroom import Mailroom
 from tamq_hooks.ui.page import Page, key
 
 _AROUND = 30  # This many messages are shown on each side of the one that was opened.
-_ROOM = 40_000  # Their bodies share this many characters, since wrapping sixty long ones would take seconds.
+_MAX_BODY_CHARS = 40_000  # Their bodies share this many characters, since wrapping sixty long ones would take seconds.
 
 
 class Thread(Page):
@@ -33,8 +33,8 @@ class Thread(Page):
     ]
     TAB = "Thread"
 
-    def __init__(self, mail: Mailroom, drafts: Drafts, opened: Message) -> None:
-        super().__init__(mail)
+    def __init__(self, backend: Backend, drafts: Drafts, opened: Message) -> None:
+        super().__init__(backend)
         self._drafts = drafts
         self._opened = self._to_answer = opened
 
@@ -51,16 +51,16 @@ class Thread(Page):
         self.call_after_refresh(self.query_one("#later").scroll_visible, animate=False, top=True)
 
     def draw_parts(self) -> None:
-        members = self.mail.history.thread_members(self._opened)
+        members = self.backend.history.thread_members(self._opened)
         ids = list(members)
         here = ids.index(self._opened.id)
         # A reply speaks for the repo that got the opened message, and answers the last thing it was told.
         last_told = next(message_id for message_id in reversed(ids) if members[message_id] == self._opened.to)
-        self._to_answer = self.mail.history.get(last_told) or self._opened
+        self._to_answer = self.backend.history.get(last_told) or self._opened
         first, end = max(here - _AROUND, 0), here + _AROUND + 1
-        entry = partial(self._entry, room=_ROOM // len(ids[first:end]))
-        earlier = [self._left_out(first, "earlier"), *map(entry, self.mail.messages(ids[first:here]))]
-        later = [*map(entry, self.mail.messages(ids[here:end])), self._left_out(len(ids[end:]), "later")]
+        entry = partial(self._entry, room=_MAX_BODY_CHARS // len(ids[first:end]))
+        earlier = [self._left_out(first, "earlier"), *map(entry, self.backend.messages(ids[first:here]))]
+        later = [*map(entry, self.backend.messages(ids[here:end])), self._left_out(len(ids[end:]), "later")]
         self.put("earlier", drawing.joined(earlier, "\n"))
         self.put("later", drawing.joined(later, "\n"))
 
@@ -71,12 +71,12 @@ class Thread(Page):
         await self.app.push_screen(Composer(self, self._drafts, original=self._to_answer))
 
     def _entry(self, message: Message, room: int) -> Content:
-        repos = self.mail.repos
+        repos = self.backend.repos
         room = len(message.body) if message.id == self._opened.id else room
         right = drawing.joined([drawing.state(message, repos), plain(message.id, "dim")])
         steps = [
             drawing.joined([drawing.step(event), plain(str(event.get("reason") or event.get("mode") or ""))], ": ")
-            for event in self.mail.timeline(message)
+            for event in self.backend.timeline(message)
         ]
         lines = [
             drawing.bar(drawing.route(message), right, self.size.width - 3, "─"),

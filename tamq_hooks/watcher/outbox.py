@@ -115,7 +115,7 @@ class Outbox:
 
     def _obey(self, command: str) -> None:
         try:
-            self.tell(control.obey(self.store, self.pane.control.tmux, self.pane.repo, command))
+            self.tell(control.apply_command(self.store, self.pane.control.tmux, self.pane.repo, command))
         except (TamqError, OSError) as error:
             self.tell(str(error))
 

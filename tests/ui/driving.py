@@ -8,7 +8,7 @@ from tamq_hooks.store.history import History
 from tamq_hooks.store.store import Store
 from tamq_hooks.tmux.client import Tmux
 from tamq_hooks.ui.app import Popup
-from tamq_hooks.ui.mailroom import Mailroom
+from tamq_hooks.ui.backend import Backend
 from tests.support.world import PATIENCE
 
 
@@ -38,5 +38,5 @@ class User:
 @asynccontextmanager
 async def popup(repo="b", view="inbox", size=(70, 19)):
     with closing(History(Store())) as history:
-        async with Popup(Mailroom(history, Tmux()), repo, view).run_test(size=size) as pilot:
+        async with Popup(Backend(history, Tmux()), repo, view).run_test(size=size) as pilot:
             yield User(pilot)

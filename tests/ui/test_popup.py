@@ -104,7 +104,7 @@ async def test_search_looks_up_only_what_matches(monkeypatch):
     post.send_many(["a message", *(f"hay {n}" for n in range(20))])
     async with popup() as user:
         monkeypatch.setattr(History, "where", where := create_autospec(History.where, side_effect=History.where))
-        assert len(user.app.inbox.mail.search("message", None).found) == where.call_count == 1
+        assert len(user.app.inbox.backend.search("message", None).found) == where.call_count == 1
 
 
 async def test_a_long_thread_loads_only_what_it_shows(monkeypatch):

@@ -1,11 +1,11 @@
 """Completes a half-written address, for the popup and for the shell."""
 
-from tamq_hooks.store import registry
+from collections.abc import Collection
 
 
-def addresses(start: str) -> list[str]:
+def complete_address(start: str, slugs: Collection[str], groups: Collection[str]) -> list[str]:
     """What `start`, the text after `To:`, can become. In a list with commas, the last name is completed."""
-    names = [*sorted(registry.repos()), *(f"@{group}" for group in sorted({*registry.groups(), "all"}))]
+    names = [*sorted(slugs), *(f"@{group}" for group in sorted({*groups, "all"}))]
     head = start[: len(start) - len(start.rpartition(",")[2].lstrip())]
     chosen = {name.strip() for name in head.split(",")}
     is_list = head and chosen <= {*names, ""}  # A comma in the message's text makes no list.

@@ -5,7 +5,7 @@ from typing import ClassVar
 from textual.binding import BindingType
 
 from tamq_hooks.errors import TamqError
-from tamq_hooks.ui.dialogs import Chooser
+from tamq_hooks.ui.dialogs import SettingDialog
 from tamq_hooks.ui.page import Page, key
 from tamq_hooks.ui.rows import Rows
 
@@ -16,8 +16,8 @@ class ListPage(Page):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("down,j", "move(1)"),
         key("up,k", "move(-1)"),
-        key("pagedown,ctrl+f,space", "turn(1)"),
-        key("pageup,ctrl+b", "turn(-1)"),
+        key("pagedown,ctrl+f,space", "page(1)"),
+        key("pageup,ctrl+b", "page(-1)"),
         key("end,G", f"move({_FAR})"),
         key("home,g", f"move(-{_FAR})"),
         key("m", "choose('mode')"),
@@ -40,16 +40,16 @@ class ListPage(Page):
         self.say("")
         self.draw()
 
-    def action_turn(self, pages: int) -> None:
+    def action_page(self, pages: int) -> None:
         self.action_move(pages * self.rows.size.height)
 
     async def action_choose(self, setting: str) -> None:
-        with self.reporting():
-            await self.app.push_screen(Chooser(self, self._repo(), setting))
+        with self.showing_errors():
+            await self.app.push_screen(SettingDialog(self, self._repo(), setting))
 
     def action_jump(self) -> None:
-        with self.reporting():
-            self.mail.jump(self._repo())
+        with self.showing_errors():
+            self.backend.jump(self._repo())
             self.app.exit()
 
     def _repo(self) -> str:

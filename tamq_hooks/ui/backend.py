@@ -1,4 +1,4 @@
-"""What the popup reads and does. Nothing here draws, and looking consumes nothing."""
+"""What the popup reads and does. Nothing here draws, and reading a message does not change its state."""
 
 import os
 from contextlib import closing
@@ -16,8 +16,8 @@ from tamq_hooks.store.ledger import Event
 from tamq_hooks.tmux import sessions
 from tamq_hooks.tmux.client import Tmux
 
-MOST_MATCHES = 1000
-MOST_EVENTS = 40
+MAX_MATCHES = 1000
+MAX_EVENTS = 40
 FILTERS = {"received": None, **{state.value: state for state in (State.PENDING, State.AWAITING_ACK, State.FAILED)}}
 SENT = "sent"
 
@@ -27,7 +27,7 @@ class Search(NamedTuple):
     found: list[int]  # This holds each match's `seq`.
 
 
-class Mailroom:
+class Backend:
     def __init__(self, history: History, tmux: Tmux, client: str | None = None) -> None:
         self.history = history
         self.store = history.store
@@ -36,8 +36,8 @@ class Mailroom:
         self._tmux = tmux
         self._client = client
 
-    def look(self) -> None:
-        """Take in what has changed."""
+    def refresh(self) -> None:
+        """Read what has changed in the store and in tmux."""
         self.history.catch_up()
         self.repos = {status.repo: status for status in overview.statuses(self.history, self._tmux, self._stuck)}
 
@@ -47,14 +47,14 @@ class Mailroom:
         return self._stuck != before
 
     def settle(self) -> float | None:
-        """Mend the store, act on deadlines, and return the seconds to the next. Run it in a thread: it may be slow."""
+        """Repair the store, act on deadlines, and return the seconds to the next. It is slow, so use a thread."""
         with repair.opened(self.store) as history:
             return lifecycle.settle_overdue(history, settings_file.load(self.store.root))
 
     def search(self, text: str, repo: str | None) -> Search:
         """This reads the whole ledger if little matches, so run it in a thread."""
         with closing(History(self.store)) as history:
-            return Search(text, [message.seq for message in history.search(text, repo, MOST_MATCHES)])
+            return Search(text, [message.seq for message in history.search(text, repo, MAX_MATCHES)])
 
     def listing(self, repo: str | None, which: str | Search) -> Listing:
         if isinstance(which, Search):
@@ -67,7 +67,7 @@ class Mailroom:
         return overview.with_reasons(self.store, listing.rows(rows), self._stuck)
 
     def timeline(self, message: Message) -> list[Event]:
-        return list(self.history.events(message_id=message.id, limit=MOST_EVENTS))
+        return list(self.history.events(message_id=message.id, limit=MAX_EVENTS))
 
     def messages(self, message_ids: list[str]) -> list[Message]:
         return overview.with_reasons(self.store, self.history.with_ids(message_ids), self._stuck)
