@@ -99,6 +99,7 @@ def locked(path: str, wait: bool = True, timeout: float | None = None) -> Iterat
     """
     with ExitStack() as stack:
         stack.callback(os.close, fd := create(path, os.O_RDWR))
+        stack.callback(fcntl.flock, fd, fcntl.LOCK_UN)  # A child that another thread has forked must not keep it.
         try:
             fcntl.flock(fd, fcntl.LOCK_EX | (0 if wait and timeout is None else fcntl.LOCK_NB))
         except BlockingIOError as busy:
