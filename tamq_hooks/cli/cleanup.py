@@ -1,13 +1,9 @@
 """`tamq cleanup`."""
 
-from tamq_hooks.cli.options import Args, Parser
+from tamq_hooks.cli.options import Args
 from tamq_hooks.protocol.envelope import visible
 from tamq_hooks.store.store import Store
 from tamq_hooks.tmux.client import Tmux
-
-
-def cleanup_arguments(parser: Parser) -> None:
-    pass
 
 
 def cleanup(args: Args) -> None:

@@ -1,11 +1,7 @@
 """`tamq doctor`."""
 
-from tamq_hooks.cli.options import Args, Parser
+from tamq_hooks.cli.options import Args
 from tamq_hooks.protocol.envelope import visible
-
-
-def doctor_arguments(parser: Parser) -> None:
-    pass
 
 
 def doctor(args: Args) -> int:

@@ -13,7 +13,7 @@ from tamq_hooks.errors import TamqError, UsageError
 from tamq_hooks.store.paths import state_folder
 from tamq_hooks.store.store import explain
 
-# Each command's module has `NAME_arguments(parser)` and `NAME(args)`.
+# Each command's module has `NAME(args)` and, if it takes arguments, `NAME_arguments(parser)`.
 COMMANDS = {
     "start": ("start", "start repo windows and attach; `tamq REPO...` is short for it"),
     "send": ("send", "send a message"),
@@ -61,7 +61,7 @@ class Parser(argparse.ArgumentParser):
 def add_arguments(name: str, parser: argparse.ArgumentParser) -> None:
     module = import_module(f"tamq_hooks.cli.{COMMANDS[name][0]}")
     function = name.replace("-", "_")
-    getattr(module, f"{function}_arguments")(parser)
+    getattr(module, f"{function}_arguments", lambda _: None)(parser)
     parser.set_defaults(command_function=getattr(module, function))
 
 
@@ -100,7 +100,7 @@ def main(argv: list[str]) -> int:
     except KeyboardInterrupt:
         return 130
     except (TamqError, OSError) as failure:
-        error = failure if isinstance(failure, TamqError) else explain(failure, state_folder())
+        error = explain(failure, state_folder())
         with suppress(OSError):
             output.tell(str(error))
         if argv[:1] == ["pane"]:

@@ -28,7 +28,7 @@ def ui(args: Args) -> int:
     except (TamqError, OSError) as error:
         if not args.pane:
             raise
-        output.tell(str(error if isinstance(error, TamqError) else explain(error, state_folder())))
+        output.tell(str(explain(error, state_folder())))
         code = 1
     if code and args.pane:  # tmux closes a popup as soon as this ends, and the error would go with it.
         with suppress(EOFError):

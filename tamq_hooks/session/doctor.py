@@ -44,7 +44,7 @@ def findings() -> Iterator[tuple[str, Verdict, str]]:
                 yield subject, verdict, text
         except (TamqError, OSError) as error:
             failed.add(subject)
-            yield subject, Verdict.FAIL, str(error if isinstance(error, TamqError) else explain(error, state_folder()))
+            yield subject, Verdict.FAIL, str(explain(error, state_folder()))
 
 
 def _tamq() -> Findings:

@@ -1,4 +1,7 @@
-"""Builds sessions and windows from YAML. This is the only user of tmuxp."""
+"""Builds sessions and windows from YAML. This is the only user of tmuxp.
+
+tmuxp does not make the session itself, so that a new server gets the user's own locale and no shell is started.
+"""
 
 import os
 from collections.abc import Iterator
@@ -29,7 +32,7 @@ def add_windows(store: Store, tmux: Tmux, count: int) -> Iterator[str]:
     workspace = read(bundled("tmuxp/session.yaml"))
     workspace["windows"] = [{**workspace["windows"][0]} for _ in range(count)]
     before = [pane for pane in panes.all_panes(tmux) if pane.session_name == SESSION]
-    session = before[0].session if before else _new_session(store, tmux, SESSION)
+    session = before[0].session if before else sessions.create(tmux, SESSION, PLACEHOLDER, programs.locations(store))
     # The user's shell may be slow to start, and need not take -c.
     tmux.source([sessions.set_option(session, "default-shell", "/bin/sh")])
     try:
@@ -63,7 +66,7 @@ def load_profile(store: Store, tmux: Tmux, path: str) -> str:
             if workspace["windows"]:
                 _build(tmux, workspace, existing[0].session, append=True)
         return existing[0].session
-    session = _new_session(store, tmux, name)
+    session = sessions.create(tmux, name, PLACEHOLDER, programs.locations(store))
     try:
         with _profile_errors(path):
             _build(tmux, workspace, session, append=False)
@@ -82,11 +85,6 @@ def read(path: str) -> Workspace:
     if not (isinstance(workspace, dict) and workspace.get("session_name") and workspace.get("windows")):
         raise TamqError(f"{path} needs a `session_name` and `windows`; see {bundled('tmuxp/shells.yaml')}")
     return workspace
-
-
-def _new_session(store: Store, tmux: Tmux, name: str) -> str:
-    """tmuxp does not make the session, so that a new server gets the user's own locale and no shell is started."""
-    return sessions.create(tmux, name, PLACEHOLDER, programs.locations(store))
 
 
 def _build(tmux: Tmux, workspace: Workspace, session: str, append: bool) -> None:

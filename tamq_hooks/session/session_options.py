@@ -1,5 +1,7 @@
 """Sets the options of sessions that hold managed panes. status/status_line.py keeps their counts current."""
 
+from itertools import product
+
 from tamq_hooks.tmux import panes, sessions, status_line, window_counts
 from tamq_hooks.tmux.client import Tmux
 
@@ -31,12 +33,6 @@ def remove(tmux: Tmux, every: list[panes.Pane]) -> None:
 
 def _options_to_set(every: list[panes.Pane]) -> set[tuple[str, str]]:
     """Pairs of a session and an option. A session of the user's own keeps its status line."""
-    return {
-        (pane.session, name)
-        for pane in every
-        if pane.repo
-        for name in (
-            "assume-paste-time",
-            *(_STATUS_OPTIONS if pane.session_is_ours or pane.session_name == SESSION else ()),
-        )
-    }
+    managed = [pane for pane in every if pane.repo]
+    ours = {pane.session for pane in managed if pane.session_is_ours or pane.session_name == SESSION}
+    return {(pane.session, "assume-paste-time") for pane in managed} | set(product(ours, _STATUS_OPTIONS))

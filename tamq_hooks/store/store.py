@@ -313,8 +313,10 @@ def has_state() -> bool:
     return os.path.exists(f"{state_folder()}/format")
 
 
-def explain(error: OSError, root: str) -> TamqError:
-    """An error from the file system, with the fix."""
+def explain(error: OSError | TamqError, root: str) -> TamqError:
+    """An error from the file system, with the fix. TAMQ's own errors name theirs already."""
+    if isinstance(error, TamqError):
+        return error
     cause = f"{error.strerror or error}{f' ({error.filename})' if error.filename else ''}"
     if isinstance(error, NotSynced):
         return TamqError(f"the change was made, but a power cut could undo it: {cause}; check the disk")

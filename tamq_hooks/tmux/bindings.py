@@ -59,9 +59,8 @@ _TAKES_LINES = _all(
 _ADDRESS_ON_SCREEN = """#{C/ri:(^|[^[:alnum:]'"])(to:[^ ][^:]*:|to: +[^ :]+:( |$)|cmd:)}"""
 _NOTE_COLON = script(_if(_not(PaneOption.TYPED.ref), script(_set(PaneOption.TYPED, "1"))))
 # Changing an option redraws every client, so one that is not set is left alone.
-_FORGET = script(
-    _if(_any(PaneOption.TYPED.ref, PaneOption.FEEDING.ref), script(*_unset(PaneOption.TYPED, PaneOption.FEEDING)))
-)
+_LINE_STATE = (PaneOption.TYPED, PaneOption.FEEDING)
+_FORGET = script(_if(_any(*(option.ref for option in _LINE_STATE)), script(*_unset(*_LINE_STATE))))
 
 
 def _mark(name: str) -> Command:

@@ -7,13 +7,13 @@ from contextlib import suppress
 from textual.app import App
 
 from tamq_hooks.errors import TamqError
+from tamq_hooks.store.store import explain
 from tamq_hooks.store.wake import Listener
 from tamq_hooks.ui.backend import Backend
-from tamq_hooks.ui.composer import Drafts
 from tamq_hooks.ui.dialogs import Help
 from tamq_hooks.ui.drawing import plain
 from tamq_hooks.ui.inbox import Inbox
-from tamq_hooks.ui.page import Page, describe
+from tamq_hooks.ui.page import Page
 from tamq_hooks.ui.status import Status
 
 _MIN_UPDATE_INTERVAL = 0.1  # At least this many seconds pass between two updates.
@@ -33,10 +33,9 @@ class Popup(App[None]):
         self.animation_level = "none"
         self._backend, self._view = backend, view
         self._error = ""
-        drafts: Drafts = {}
-        self.inbox = Inbox(backend, drafts, home)
+        self.inbox = Inbox(backend, home)
         self.install_screen(self.inbox, "inbox")
-        self.install_screen(Status(backend, drafts, home), "status")
+        self.install_screen(Status(backend, home), "status")
         backend.refresh()
 
     async def on_mount(self) -> None:
@@ -65,7 +64,7 @@ class Popup(App[None]):
                     if not await asyncio.to_thread(self._backend.probe_watchers):
                         await _wait_for_change(listener, deadline)
         except OSError as error:
-            self._error = f"not updating: {describe(error, self._backend)}"
+            self._error = f"not updating: {explain(error, self._backend.store.root)}"
             self._reload()
 
     async def _update(self) -> float | None:
@@ -76,7 +75,7 @@ class Popup(App[None]):
             finally:  # An error in the settings must not stop new mail from showing.
                 self._backend.refresh()
         except (TamqError, OSError) as error:
-            self._error = describe(error, self._backend)
+            self._error = str(explain(error, self._backend.store.root))
         self._reload()
         return deadline
 

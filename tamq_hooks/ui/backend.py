@@ -32,6 +32,7 @@ class Backend:
         self.history = history
         self.store = history.store
         self.repos: dict[str, RepoStatus] = {}
+        self.drafts: dict[str | None, str] = {}  # Unsent text is kept by the id that it answers, or under None.
         self._stuck: set[str] = set()
         self._tmux = tmux
         self._client = client
@@ -63,14 +64,11 @@ class Backend:
             return Listing(self.history, sender=repo)
         return Listing(self.history, to=repo, state=FILTERS[which])
 
-    def rows(self, listing: Listing, rows: range) -> list[Message]:
-        return overview.with_reasons(self.store, listing.rows(rows), self._stuck)
-
     def timeline(self, message: Message) -> list[Event]:
         return list(self.history.events(message_id=message.id, limit=MAX_EVENTS))
 
-    def messages(self, message_ids: list[str]) -> list[Message]:
-        return overview.with_reasons(self.store, self.history.with_ids(message_ids), self._stuck)
+    def with_reasons(self, messages: list[Message]) -> list[Message]:
+        return overview.with_reasons(self.store, messages, self._stuck)
 
     def send(self, sender: str, text: str) -> accept.Sent:
         if not sender:

@@ -20,9 +20,6 @@ from tamq_hooks.ui.dialogs import Dialog, Field
 from tamq_hooks.ui.drawing import plain
 from tamq_hooks.ui.page import BaseScreen
 
-# Unsent text is kept by the id of the message that it answers, or under None for a new message.
-Drafts = dict[str | None, str]
-
 _TO = "To:"
 _MAX_OFFERED = 30
 _QUOTE_CHARS = 1000  # A reply shows this many characters of the original.
@@ -59,19 +56,14 @@ class Composer(Dialog):
     BINDINGS: ClassVar[list[BindingType]] = [("tab", "leave_sender")]
 
     def __init__(
-        self,
-        page: BaseScreen,
-        drafts: Drafts,
-        original: Message | None = None,
-        sender: str | None = None,
-        to: str | None = None,
+        self, page: BaseScreen, original: Message | None = None, sender: str | None = None, to: str | None = None
     ) -> None:
         super().__init__(page.backend)
-        self._page, self._drafts, self._original = page, drafts, original
+        self._page, self._drafts, self._original = page, page.backend.drafts, original
         self._draft_key = original.id if original else None
         self._blank = "" if original else f"{_TO}{visible(to)}: " if to else _TO
         self._sender = Field(visible(sender or ""), "the repo that it is from")
-        self._editor = Editor(self, drafts.get(self._draft_key, self._blank))
+        self._editor = Editor(self, self._drafts.get(self._draft_key, self._blank))
 
     def compose(self) -> ComposeResult:
         original = self._original
@@ -108,7 +100,7 @@ class Composer(Dialog):
         """Complete the sender, and go on to the text once it is a whole slug."""
         offers = self._offers()
         if offers and self._sender.value not in offers:
-            self._sender.value = _shared_start(offers)
+            self._sender.value = commonprefix(offers)  # noqa: RUF071 (these are not paths)
             self._sender.action_end()
         if not offers or self._sender.value in offers:
             self.set_focus(self._editor)
@@ -117,7 +109,7 @@ class Composer(Dialog):
         """Complete the address as far as all offers agree. If it is a whole one already, close it."""
         if offers := self._offers():
             typed = self._editor.text[len(_TO) :].lstrip(" ")
-            shared = _shared_start(offers)
+            shared = commonprefix(offers)  # noqa: RUF071 (these are not paths)
             self._editor.move_cursor(self._editor.document.end)
             self._editor.insert(shared[len(typed) :] + (": " if len(offers) == 1 or typed in offers else ""))
 
@@ -155,7 +147,3 @@ class Composer(Dialog):
     def _offer(self) -> None:
         names = [plain(offer.rpartition(",")[2].strip(), "ansi_cyan") for offer in self._offers()[:_MAX_OFFERED]]
         self.put("offers", Content("  ").join(names) or Content(" "))
-
-
-def _shared_start(names: list[str]) -> str:
-    return commonprefix(names)  # noqa: RUF071 (these are not paths)

@@ -14,7 +14,7 @@ from tamq_hooks.protocol.message import Message, State
 from tamq_hooks.store.history import Listing
 from tamq_hooks.ui import drawing
 from tamq_hooks.ui.backend import FILTERS, MAX_MATCHES, SENT, Backend, Search
-from tamq_hooks.ui.composer import Composer, Drafts
+from tamq_hooks.ui.composer import Composer
 from tamq_hooks.ui.dialogs import SearchDialog
 from tamq_hooks.ui.drawing import plain
 from tamq_hooks.ui.list_page import ListPage
@@ -50,11 +50,10 @@ class Inbox(ListPage):
         key("escape", "back"),
     ]
 
-    def __init__(self, backend: Backend, drafts: Drafts, home: str | None) -> None:
+    def __init__(self, backend: Backend, home: str | None) -> None:
         super().__init__(backend)
         self.repo = self._home = home
         self.message: Message | None = None
-        self._drafts = drafts
         self._which: str | Search = _EVERYTHING
         self._listing: Listing | None = None
 
@@ -94,7 +93,7 @@ class Inbox(ListPage):
         if self._listing is None:
             return
         in_view = self.rows.in_view(self._listing.total)
-        messages = self.backend.rows(self._listing, in_view)
+        messages = self.backend.with_reasons(self._listing.rows(in_view))
         both_ends = self.repo is None or self._which not in tuple(FILTERS)
         self.rows.show(drawing.message_rows(messages, self.backend.repos, both_ends), self._if_empty())
         self.put("repos", self._repo_tabs())
@@ -122,14 +121,14 @@ class Inbox(ListPage):
 
     async def action_thread(self) -> None:
         if self.message:
-            await self.app.push_screen(Thread(self.backend, self._drafts, self.message))
+            await self.app.push_screen(Thread(self.backend, self.message))
 
     async def action_reply(self) -> None:
         if self.message:
-            await self.app.push_screen(Composer(self, self._drafts, original=self.message))
+            await self.app.push_screen(Composer(self, original=self.message))
 
     async def action_compose(self) -> None:
-        await self.app.push_screen(Composer(self, self._drafts, sender=self.repo or self._home))
+        await self.app.push_screen(Composer(self, sender=self.repo or self._home))
 
     def action_change(self, name: str) -> None:
         if self.message:

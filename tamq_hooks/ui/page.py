@@ -44,17 +44,13 @@ class BaseScreen(Screen[None]):
         try:
             yield
         except (TamqError, OSError) as error:
-            self.say(describe(error, self.backend), "bold ansi_red")
+            self.say(str(explain(error, self.backend.store.root)), "bold ansi_red")
 
     def say_sent(self, sent: Sent) -> None:
         if sent.warning:
             self.say(sent.warning, "bold ansi_yellow")
         else:
             self.say(f"Sent to {', '.join(message.to for message in sent)}.")
-
-
-def describe(error: TamqError | OSError, backend: Backend) -> str:
-    return str(error if isinstance(error, TamqError) else explain(error, backend.store.root))
 
 
 class Page(BaseScreen):

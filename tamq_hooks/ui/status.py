@@ -11,7 +11,7 @@ from tamq_hooks.protocol.message import MEANINGS, State
 from tamq_hooks.status.overview import RepoStatus
 from tamq_hooks.ui import drawing
 from tamq_hooks.ui.backend import Backend
-from tamq_hooks.ui.composer import Composer, Drafts
+from tamq_hooks.ui.composer import Composer
 from tamq_hooks.ui.drawing import COUNTED, cell, plain
 from tamq_hooks.ui.list_page import ListPage
 from tamq_hooks.ui.page import key
@@ -30,10 +30,9 @@ class Status(ListPage):
     ]
     TAB = "Status"
 
-    def __init__(self, backend: Backend, drafts: Drafts, home: str | None) -> None:
+    def __init__(self, backend: Backend, home: str | None) -> None:
         super().__init__(backend)
         self._chosen = self._home = home
-        self._drafts = drafts
         self._listed: list[RepoStatus] = []
 
     def parts(self) -> ComposeResult:
@@ -74,7 +73,7 @@ class Status(ListPage):
 
     async def action_compose(self) -> None:
         to = self._chosen if self._chosen != self._home else None
-        await self.app.push_screen(Composer(self, self._drafts, sender=self._home, to=to))
+        await self.app.push_screen(Composer(self, sender=self._home, to=to))
 
 
 def _cells(repo: RepoStatus) -> list[Content]:

@@ -1,6 +1,5 @@
 """A whole conversation, each message with its timeline."""
 
-from functools import partial
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -12,7 +11,7 @@ from textual.widgets import Static
 from tamq_hooks.protocol.message import Message
 from tamq_hooks.ui import drawing
 from tamq_hooks.ui.backend import Backend
-from tamq_hooks.ui.composer import Composer, Drafts
+from tamq_hooks.ui.composer import Composer
 from tamq_hooks.ui.drawing import plain
 from tamq_hooks.ui.page import Page, key
 
@@ -33,9 +32,8 @@ class Thread(Page):
     ]
     TAB = "Thread"
 
-    def __init__(self, backend: Backend, drafts: Drafts, opened: Message) -> None:
+    def __init__(self, backend: Backend, opened: Message) -> None:
         super().__init__(backend)
-        self._drafts = drafts
         self._opened = self._to_answer = opened
 
     def parts(self) -> ComposeResult:
@@ -58,9 +56,10 @@ class Thread(Page):
         last_told = next(message_id for message_id in reversed(ids) if members[message_id] == self._opened.to)
         self._to_answer = self.backend.history.get(last_told) or self._opened
         first, end = max(here - _AROUND, 0), here + _AROUND + 1
-        entry = partial(self._entry, room=_MAX_BODY_CHARS // len(ids[first:end]))
-        earlier = [self._left_out(first, "earlier"), *map(entry, self.backend.messages(ids[first:here]))]
-        later = [*map(entry, self.backend.messages(ids[here:end])), self._left_out(len(ids[end:]), "later")]
+        messages = self.backend.with_reasons(self.backend.history.with_ids(ids[first:end]))
+        entries = [self._entry(message, _MAX_BODY_CHARS // len(messages)) for message in messages]
+        earlier = [self._left_out(first, "earlier"), *entries[: here - first]]
+        later = [*entries[here - first :], self._left_out(len(ids[end:]), "later")]
         self.put("earlier", drawing.joined(earlier, "\n"))
         self.put("later", drawing.joined(later, "\n"))
 
@@ -68,7 +67,7 @@ class Thread(Page):
         getattr(self.query_one("#thread"), f"scroll_{how}")(animate=False)
 
     async def action_reply(self) -> None:
-        await self.app.push_screen(Composer(self, self._drafts, original=self._to_answer))
+        await self.app.push_screen(Composer(self, original=self._to_answer))
 
     def _entry(self, message: Message, room: int) -> Content:
         repos = self.backend.repos
