@@ -3,8 +3,9 @@
 import errno
 import fcntl
 import os
+import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 
 
 def make_folder(path: str) -> None:
@@ -95,24 +96,26 @@ def version(path: str) -> tuple[int, int, int]:
 def locked(path: str, wait: bool = True, timeout: float | None = None) -> Iterator[int]:
     """Hold a file's lock; raises BlockingIOError if `wait` is off or `timeout` passes.
 
-    The kernel frees the lock when its holder dies. Without a `timeout`, the descriptor that is yielded holds it.
+    The descriptor that is yielded holds the lock, and the kernel frees it when its holder dies.
     """
-    with ExitStack() as stack:
-        stack.callback(os.close, fd := create(path, os.O_RDWR))
-        stack.callback(fcntl.flock, fd, fcntl.LOCK_UN)  # A child that another thread has forked must not keep it.
-        try:
-            fcntl.flock(fd, fcntl.LOCK_EX | (0 if wait and timeout is None else fcntl.LOCK_NB))
-        except BlockingIOError as busy:
-            if timeout is None:
-                raise
-            # flock has no timeout, so filelock polls for the same lock. Importing it takes longer than a whole send.
+    fd, end = create(path, os.O_RDWR), time.monotonic() + (timeout or 0)
+    try:
+        while True:
+            try:
+                fcntl.flock(fd, fcntl.LOCK_EX | (0 if wait and timeout is None else fcntl.LOCK_NB))
+                break
+            except BlockingIOError:
+                if (left := end - time.monotonic()) <= 0:
+                    raise
+            # flock has no timeout, so filelock waits for the holder. Importing it takes longer than a whole send.
             from filelock import FileLock, Timeout
 
-            try:
-                stack.enter_context(FileLock(path, mode=0o600).acquire(timeout, poll_interval=0.005))
-            except Timeout:
-                raise busy from None
+            with suppress(Timeout), FileLock(path, mode=0o600).acquire(left, poll_interval=0.005):
+                pass
         yield fd
+    finally:
+        fcntl.flock(fd, fcntl.LOCK_UN)  # A child that another thread has forked meanwhile must not keep it.
+        os.close(fd)
 
 
 def is_locked(path: str) -> bool:
