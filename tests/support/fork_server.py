@@ -14,7 +14,7 @@ import traceback
 from importlib import import_module
 
 PRELOADED = """
-    tamq_hooks.cli.main tamq_hooks.cli.send tamq_hooks.cli.windows tamq_hooks.session.join tamq_hooks.session.start
+    tamq_hooks.cli.main tamq_hooks.cli.send tamq_hooks.cli.start tamq_hooks.session.pane tamq_hooks.session.start
     tamq_hooks.store.settings_file tmuxp.workspace.builder tmuxp.workspace.loader
 """.split()
 
