@@ -1,6 +1,6 @@
 """Random typed lines under stalls, resizes and noisy jobs: python -m tests.stalls [--lines N] [--seed N] [SHELL...]
 
-The watcher, the tmux server and the shell are each stopped now and then. Every line would make a file if it ran, or else a complaint.
+The watcher, the tmux server and the shell are each stopped now and then. A line that ran would leave a trace.
 """
 
 import argparse

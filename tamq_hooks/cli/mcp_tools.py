@@ -175,7 +175,7 @@ def _store() -> Iterator[Store]:
         with options.opened_store() as store:
             yield store
     except (TamqError, OSError) as error:
-        raise ToolError(str(error if isinstance(error, TamqError) else explain(error, state_folder()))) from None
+        raise ToolError(str(explain(error, state_folder()))) from None
 
 
 def _receipt(sent: accept.Sent) -> Json:

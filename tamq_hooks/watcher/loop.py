@@ -15,6 +15,7 @@ from tamq_hooks.system import process
 from tamq_hooks.system.checkpoint import Checkpoint
 from tamq_hooks.system.tty import PIPE_IS_FULL
 from tamq_hooks.tmux.client import TmuxError
+from tamq_hooks.tmux.options import PaneOption
 from tamq_hooks.tmux.pane import GONE, Blocked, PaneControl
 from tamq_hooks.vt.events import Entered
 from tamq_hooks.watcher import kernel_line
@@ -208,7 +209,7 @@ class Watcher:
         for is_confirmed, colon_was_typed, answer in requests.held_keys():
             outcome = self.enter_key.enter(is_confirmed, colon_was_typed)
             if outcome is Enter.DEALT_WITH:
-                self.pane.control.set_option("@tamq_dealt", "1")
+                self.pane.control.set_option(PaneOption.DEALT, "1")
             answer(outcome is Enter.PASS)
             self.looking.within(0)
 
@@ -269,7 +270,7 @@ class Watcher:
             self._held = Held(f"the pane {blocked}", poll=True)
         except _TROUBLE as error:
             self.queue.changed()
-            self._held = Held(str(explain(error, self.store.root) if isinstance(error, OSError) else error), poll=True)
+            self._held = Held(str(explain(error, self.store.root)), poll=True)
         if self._held:
             now = time.monotonic()
             self._held_since = self._held_since if was_held else now

@@ -5,6 +5,7 @@ import time
 from tamq_hooks.protocol import programs
 from tamq_hooks.protocol.blocks import Block, BlockEvent, Close, NearMiss, Opened
 from tamq_hooks.system import process
+from tamq_hooks.tmux.options import PaneOption
 from tamq_hooks.vt.escape_scanner import EXIT_MARK
 from tamq_hooks.vt.events import Entered, Event, HookLine, Prompted, Started, Switched
 from tamq_hooks.vt.stream import LIKE_TYPING
@@ -65,7 +66,7 @@ class OutputReader:
         self.transcript.read()
         if self._agent_flag != bool(occupant.agent):  # The bindings leave an agent's pane alone.
             self._agent_flag = bool(occupant.agent)
-            pane.control.set_option("@tamq_agent", "1" if occupant.agent else "")
+            pane.control.set_option(PaneOption.AGENT, "1" if occupant.agent else "")
         if occupant.kind is Kind.NOTHING:
             self.worker_ended()
             return occupant
@@ -145,7 +146,7 @@ class OutputReader:
             return
         if not state.guards_block:
             state.guards_block = True
-            pane.control.set_option("@tamq_typed", "1")
+            pane.control.set_option(PaneOption.TYPED, "1")
         may_be_typed = line_text(stream.current_line()) and occupant.is_asleep and pane.control.had_key_lately()
         if may_be_typed and (draft := kernel_line.draft(pane, modes)):
             stream.forget_echo(draft)

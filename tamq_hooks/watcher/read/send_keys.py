@@ -11,6 +11,7 @@ from tamq_hooks.store.error_log import logged
 from tamq_hooks.system import process
 from tamq_hooks.tmux.bindings import BETWEEN_CALLS, BETWEEN_KEYS, CANCEL_KEYS, ENTER_KEYS
 from tamq_hooks.tmux.client import TmuxError, as_stored
+from tamq_hooks.tmux.options import PaneOption
 from tamq_hooks.vt.fed_lines import CANCEL, ERASE, UNKNOWN_KEY
 from tamq_hooks.watcher.pane import WatchedPane
 from tamq_hooks.watcher.timer import Timer
@@ -31,7 +32,7 @@ class SendKeys:
         self.echo_wait = Timer()
 
     def fetch(self) -> None:
-        self._take_in(self.pane.control.take_option("@tamq_fed", "@tamq_taken", self._label()))
+        self._take_in(self.pane.control.take_option(PaneOption.FED, PaneOption.TAKEN, self._label()))
 
     def fetch_if_fed(self) -> None:
         """A call to tmux would take longer than the rest of a block's journey, so it is made only if need be.
@@ -45,7 +46,7 @@ class SendKeys:
 
     def recover(self) -> None:
         """A watcher may have been killed between a fetch and its next checkpoint."""
-        taken = self.pane.control.option("@tamq_taken")
+        taken = self.pane.control.option(PaneOption.TAKEN)
         if taken.startswith(self._label()):
             self._take_in(taken.removeprefix(self._label()))
         self.fetch()  # Its poke may have gone with that watcher.
