@@ -1,6 +1,6 @@
 import pytest
 
-from tamq_hooks.status.window_counts import with_count
+from tamq_hooks.tmux.window_counts import with_count
 from tests.support import server
 from tests.support.server import bar, sees
 
