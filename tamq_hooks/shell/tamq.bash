@@ -26,8 +26,9 @@ __tamq_hand_over() {
 }
 
 __tamq_enter() {
-    local BASH_REMATCH line=$READLINE_LINE word
-    local address=$'^ {0,3}([Cc][Mm][Dd]:|[Tt][Oo]:([^ \t\n][^\n]*:|[ \t]+[^: \t\n][^:\n]*:([ \t\n]|$)))'
+    local - line=$READLINE_LINE word
+    set +ex
+    local address=$'^[ \t\n]*([Cc][Mm][Dd]:|[Tt][Oo]:([^ \t\n][^\n]*:|[ \t]+[^: \t\n][^:\n]*:([ \t\n]|$)))'
     if [[ -z $__tamq_first_line ]]; then
         return 0 # This line belongs to a here-document, a quotation or `read -e`.
     elif [[ $line == *:* && $line =~ $address ]]; then
@@ -43,11 +44,12 @@ __tamq_enter() {
 }
 
 __tamq_prompt() {
-    local status=$? runs='\ePtamq;runs\e\\\e[?1005l'
+    local status=$? runs='\ePtamq;runs\e\\\e[?1005l' -
+    set +ex
     if [[ -o emacs || -o vi ]]; then
         __tamq_first_line=1
         [[ ${PS0-} == *"$runs"* ]] || PS0=${PS0-}$runs
-        __tamq_mark prompt || :
+        __tamq_mark prompt
         builtin printf '\e[?1005h' >/dev/tty
     fi
     return $status

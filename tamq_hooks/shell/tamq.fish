@@ -27,7 +27,7 @@ end
 function __tamq_enter
     set -q __tamq_is_prompting; and not commandline --paging-mode; or return 0
     set -l line (commandline | string collect)
-    string match -qri '^ {0,3}(cmd:|to:(\S.*:|[ \t]+[^:\s][^:\n]*:(\s|$)))' -- "$line"; or return 0
+    string match -qri '^\s*(cmd:|to:(\S.*:|[ \t]+[^:\s][^:\n]*:(\s|$)))' -- "$line"; or return 0
     commandline -r ''
     if string match -q '3.*' $version
         set -g __tamq_last_line $line # fish 3 cannot add to its history, so the Up key remembers the line.
@@ -108,7 +108,7 @@ end
 if functions -q __fish_paste
     functions -c __fish_paste __tamq_paste_code
     function __fish_paste -a text
-        if string match -qri '^ {0,3}to:' -- (commandline -c | string collect -a)$text
+        if string match -qri '^\s*to:' -- (commandline -c | string collect -a)$text
             commandline -i -- (string replace -a \r \n -- $text | string replace -ra '[^\P{Cc}\t\n]' '' | string collect)
         else
             __tamq_paste_code $argv

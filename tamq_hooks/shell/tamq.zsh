@@ -29,7 +29,7 @@ __tamq_hand_over() {
 __tamq_enter() {
     emulate -L zsh -o extended_glob
     local line=$BUFFER blank=$' \t' space=$' \t\n' newline=$'\n'
-    local address="(#i) (#c0,3)(cmd:*|to:[^$space][^$newline]#:*|to:[$blank]##[^:$space][^:$newline]#:(|[$space]*))"
+    local address="(#i)[$space]#(cmd:*|to:[^$space][^$newline]#:*|to:[$blank]##[^:$space][^:$newline]#:(|[$space]*))"
     [[ $CONTEXT == start && $line == $~address ]] || return 0
     BUFFER='' POSTDISPLAY=''
     builtin print -rs -- $line

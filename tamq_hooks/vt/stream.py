@@ -31,8 +31,10 @@ class Stream:
         self.is_relayed = False  # The shell is behind a program like ssh, so echoes come late.
         self.typed_colon_at: float | None = None  # when a colon was last typed into a line that is yet to be entered
         self.is_overprinted = False  # Since that colon, something has come between the keys' echoes.
+        self.hides_keyword = False  # What came between them has also taken `To:` or `Cmd:` out of sight.
         self.may_hold_draft = True  # An unfinished line was seen since someone last asked the kernel.
         self.last_line = b""
+        self.lines_ended = 0  # This rises whenever one or more lines have ended.
         self._is_plain = False  # between `Started` and `Switched`
         self._head = b""  # The unfinished line is _head + _tail.
         self._tail = b""  # This may be the start of a landmark.
@@ -102,7 +104,8 @@ class Stream:
         self.prompt = None if self.is_prompting(Source.HOOK, Source.DASH) else self.prompt
 
     def forget_typing(self) -> None:
-        self.typed_colon_at, self.is_overprinted, self._awaits_colon = None, False, False
+        self.typed_colon_at = None
+        self.is_overprinted = self.hides_keyword = self._awaits_colon = False
 
     def _take_events(self) -> list[Event]:
         events, self._events = self._events, []
@@ -114,6 +117,7 @@ class Stream:
         """The first `old_bytes` of the data came with an earlier read."""
         if self.full_screen or not data:
             return
+        self.lines_ended += b"\n" in data
         while self.prompt and (end := data.find(b"\n", 0) + 1):
             is_flood = len(data) > FLOOD and self.prompt.plain_rows and self.prompt.has_editor
             if is_flood and not (self.collector.lines or may_matter(data)):
@@ -143,8 +147,12 @@ class Stream:
         if self._redraws.remembers_blocks or self.collector.lines:  # Counting the lines of a flood is slow.
             self._redraws.line = first + whole.count(b"\n") + 1
         self.last_line, self._is_typed = whole[-1000:].rpartition(b"\n")[2], False
-        self.is_overprinted |= self.typed_colon_at is not None
+        self._note_overprint(whole)
         self._awaits_colon = self._awaits_colon and b":" not in whole
+
+    def _note_overprint(self, gone: bytes) -> None:
+        if self.typed_colon_at is not None:
+            self.is_overprinted, self.hides_keyword = True, self.hides_keyword or may_matter(gone)
 
     def _line_at_prompt(self, prompt: Prompt, data: bytes, fresh: bytes) -> None:
         """The line is the prompt's, the editor's or a background job's. `fresh` is the part that came just now."""
@@ -281,7 +289,7 @@ class Stream:
             if self.in_shell:
                 self._head += landmark[0]
                 return
-        self.is_overprinted |= self.typed_colon_at is not None
+        self._note_overprint(self._head)
         self._redraws.went_up(int(landmark["rows"] or 1) if landmark["up"] else None)
         self._repainting = bool(self.collector.lines) and self._block_line >= self._redraws.line
         self._head = b""
@@ -295,7 +303,7 @@ class Stream:
         else:
             text = line_text(self._head)
             self._finish(escape_scanner.without_sign(text) if has_sign else text)
-            self.is_overprinted = False  # An editor draws anew what was typed ahead.
+            self.is_overprinted = self.hides_keyword = False  # An editor draws anew what was typed ahead.
         self.prompt, self._head = Prompt(source, b"" if has_sign else b" " * self._column()), b""
         self.prompt.changed_at = self._redraws.last_output
 
@@ -326,6 +334,6 @@ class Stream:
         if self.in_shell:
             self._redraws = Redraws()
         if is_marked:
-            self.is_overprinted = self._awaits_colon = False
+            self.is_overprinted = self.hides_keyword = self._awaits_colon = False
             self.fed.forget_sent(self._redraws.last_output)
         self._events.append(Prompted(is_marked))

@@ -268,7 +268,7 @@ class Watcher:
             self._held = held
         except Blocked as blocked:
             self._held = Held(f"the pane {blocked}", poll=True)
-        except _TROUBLE as error:
+        except (OSError, TmuxError) as error:
             self.queue.changed()
             self._held = Held(str(explain(error, self.store.root)), poll=True)
         if self._held:

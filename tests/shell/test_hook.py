@@ -99,6 +99,12 @@ def test_any_text_is_exact(world, shell):
 
 
 @each_shell
+def test_a_paste_that_starts_with_blank_lines(world, shell):
+    world.attach("a").paste(f"\r\r      {LINE}", then="\r")
+    assert_sent(world, BODY)
+
+
+@each_shell
 def test_a_stopped_watcher_neither_delays_enter_nor_loses_the_line(world, shell):
     client = world.attach("a")
     with live.stopped(live.watcher(world, "a")):

@@ -36,6 +36,7 @@ class EnterKey:
     def __init__(self, pane: WatchedPane, outbox: Outbox, shell: ShellReader) -> None:
         self.pane, self.outbox, self.shell = pane, outbox, shell
         self._shown = ""  # the line that the operator has been asked about
+        self._passed = -1  # While `lines_ended` has this value, the line under the cursor has had its Enter.
         self._in_paste_until = 0.0
 
     def enter(self, is_confirmed: bool, colon_was_typed: bool) -> Enter:
@@ -51,7 +52,7 @@ class EnterKey:
         elif (modes := pane.tty.modes()).by_line and not (is_confirmed and shown):
             outcome = self._kernel_line(occupant, modes) if modes.echoes else Enter.PASS
         elif occupant.kind is Kind.SHELL:
-            outcome = self._unhooked_line(occupant, colon_was_typed, shown if is_confirmed else "")
+            outcome = self._unhooked_line(occupant, shown if is_confirmed else "")
         else:
             outcome = self._programs_line(occupant, colon_was_typed)
         if outcome is not Enter.HELD:
@@ -71,7 +72,7 @@ class EnterKey:
             return Enter.PASS
         if (text := kernel_line.draft(pane, modes)) is None:
             if occupant.kind is Kind.SHELL and not is_under_hook:
-                return self._unhooked_line(occupant, False, "")
+                return self._unhooked_line(occupant, "")
             before, text = prompts.split_at_address(line_text(stream.current_line())) or ("", "")
             text = text if prompts.is_prompt(before) and commanded(text) is None else ""
         if not is_routable(text):
@@ -151,18 +152,19 @@ class EnterKey:
 
     # Shells with no hook
 
-    def _unhooked_line(self, occupant: Occupant, colon_was_typed: bool, confirmed: str) -> Enter:
+    def _unhooked_line(self, occupant: Occupant, confirmed: str) -> Enter:
         """The screen is all there is to go by, so nothing is sent or run until the operator has said which."""
         pane, stream, now = self.pane, self.pane.stream, time.monotonic()
         # Before 3.4, tmux asks about each newline inside a paste too, and most editors draw a paste only at its end.
-        may_be_paste = stream.paste_mode and pane.control.info.version < (3, 4)
-        may_be_paste &= now - (stream.typed_colon_at or 0) < _PASTE_PACE
+        is_burst = now - (stream.typed_colon_at or 0) < _PASTE_PACE
+        may_be_paste = is_burst and stream.paste_mode and pane.control.info.version < (3, 4)
         timeout = 0 if now < self._in_paste_until else _PASTE_TIMEOUT if may_be_paste else _ECHO_TIMEOUT
-        is_drawn = self._wait_for_echo(occupant, now + timeout) if colon_was_typed else True
+        is_drawn = self._wait_for_echo(occupant, now + timeout) if stream.typed_colon_at else True
         drawing = stream.drawing()
         is_tall = len(Canvas(stream.width).draw(drawing).rows) >= pane.tty.size().lines - 1 and may_matter(drawing)
         _, text = prompts.address_at_cursor(drawing, stream.width) or ("", "")
-        if stream.is_overprinted or (is_tall and not text):
+        # Output can split a keyword that is typed key by key, but not one that comes in a burst.
+        if stream.hides_keyword or (stream.is_overprinted and not is_burst) or (is_tall and not text):
             return self._ask("")
         if text and text == confirmed:
             self._send(text)
@@ -173,6 +175,7 @@ class EnterKey:
             return Enter.DEALT_WITH
         if text or not (is_drawn or may_be_paste):
             return self._ask(text)
+        self._passed = stream.lines_ended if is_drawn else -1
         self._in_paste_until = 0 if is_drawn else time.monotonic() + _PASTE_PACE
         return Enter.PASS
 
@@ -180,8 +183,14 @@ class EnterKey:
         """Whether enough of the line has been drawn to tell if it starts with an address."""
         pane, stream = self.pane, self.pane.stream
 
+        is_recent = time.monotonic() - (stream.typed_colon_at or 0) < _PASTE_PACE
+
         def is_telling() -> bool:
-            return not prompts.may_become_address(prompts.line_at_cursor(stream.drawing(), stream.width))
+            line = prompts.line_at_cursor(stream.drawing(), stream.width)
+            is_passed = self._passed == stream.lines_ended
+            # Right after a colon, a line that lacks it is an earlier one of the same burst.
+            is_earlier = ":" not in (prompts.after_prompt(line.text) or line.text) or is_passed
+            return not prompts.may_become_address(line) and not (is_earlier and is_recent)
 
         def has_read_all() -> bool:
             now = pane.occupant()

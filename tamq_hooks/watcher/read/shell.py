@@ -23,6 +23,7 @@ class ShellReader:
         if text is None:
             self.outbox.tell("not sent: output got into the line on its way; Up brings it back")
             return
+        text = text.lstrip()
         self.pane.saved.typeahead.claim(text)
         # A block that opened at this prompt, to the same repo, is the echo of this line.
         slug = self.state.first_line.partition(":")[0]

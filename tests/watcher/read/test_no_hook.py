@@ -124,3 +124,20 @@ def test_typing_behind_a_link_is_no_workers_output(world, client):
     client.burst("\x03")
     wait_prompt(world)
     assert finish(world) == []
+
+
+@pytest.mark.parametrize("client", [("bash", "late"), ("dash", "key by key")], indirect=True)
+@pytest.mark.parametrize("first", ["touch first", "touch first a:b"])
+def test_an_address_behind_another_line_of_a_burst_is_held(world, client, first):
+    client.burst(f"{first}\rTo:b: {BODY}\r")
+    world.wait_screen("a", "Enter is held")
+    assert (world.repos["a"] / "first").exists() and nothing_ran(world)
+
+
+def test_code_that_is_pasted_into_an_interpreter_is_not_held(pair):
+    pair.shell("a", "PYTHON_BASIC_REPL=1 python3")
+    pair.wait_screen("a", ">>>")
+    functions = "".join(f"x = {n}\rdef f{n}(y: int):\r    return {{'x': y}}\r\r" for n in range(10))
+    pair.attach("a").paste(functions, then="print(f9(6 * 7))\r")
+    pair.wait_screen("a", "{'x': 42}")
+    assert "held" not in pair.screen("a")
