@@ -38,9 +38,10 @@ class Stream:
         self._is_plain = False  # between `Started` and `Switched`
         self._head = b""  # The unfinished line is _head + _tail.
         self._tail = b""  # This may be the start of a landmark.
-        self._is_typed = False  # The unfinished line is the echo of a typed address.
+        self._is_typed = False  # The unfinished line is a prompt, or the echo of a typed address.
         self._awaits_colon = False  # The mark of a typed colon has overtaken its echo.
         self._command = ""
+        self._prompt_top: str | None = None
         self._redraws = Redraws()
         self._block_line = 0
         self._repainting = False  # The open block was wiped, and may be printed again.
@@ -76,8 +77,14 @@ class Stream:
         """The caller has seen a shell that marks nothing waiting for a command. Its prompt is the unfinished line."""
         if not self._is_typed and (text := addressed(line_text(self.current_line()))) is not None:
             self._events.append(NearMiss(text, "its last line runs into the prompt; end it with a newline"))
+        # A line that has stood above every prompt of this shell is the prompt's own first row.
+        above, lines = line_text(self.last_line), self.collector.lines
+        is_first = self._prompt_top is None
+        self._prompt_top = above if self._prompt_top is None else self._prompt_top * above.endswith(self._prompt_top)
+        if lines and not is_first:
+            lines[-1:] = filter(None, [lines[-1].removesuffix(self._prompt_top)])
         self._finish("")
-        self.prompt = Prompt(Source.SILENCE, self._head)
+        self.prompt, self._is_typed = Prompt(Source.SILENCE, self._head), True
         return self._take_events()
 
     def saw_shell(self, in_shell: bool) -> None:
@@ -186,11 +193,11 @@ class Stream:
         self._pass_on(self.collector.add(text))
 
     def _is_echo(self, text: str) -> bool:
-        if self._is_typed:
-            return True
         shown = f"$ {text}" if text == self._command else text  # What follows dash's prompt is all input.
         if self.fed.lines and (lines := self.fed.claim(shown, self._redraws.last_output)) is not None:
             self._events += map(Entered, lines)
+            return True
+        if self._is_typed:
             return True
         is_due = self._awaits_colon or (self.is_relayed and self.typed_colon_at is not None)
         if is_due and (rest := addressed(text)) is not None:
@@ -335,5 +342,6 @@ class Stream:
             self._redraws = Redraws()
         if is_marked:
             self.is_overprinted = self.hides_keyword = self._awaits_colon = False
+            self._prompt_top, self.last_line = None, b""
             self.fed.forget_sent(self._redraws.last_output)
         self._events.append(Prompted(is_marked))

@@ -5,7 +5,6 @@ from contextlib import nullcontext
 
 from tamq_hooks.system import tty
 from tamq_hooks.system.tty import Modes
-from tamq_hooks.vt.cells import text_width
 from tamq_hooks.vt.text import line_text
 from tamq_hooks.watcher.pane import WatchedPane
 
@@ -108,17 +107,6 @@ def add(pane: WatchedPane, text: bytes, key: bytes = b"", step: str | None = Non
     with pane.holding_output(text, step), pane.tty.handing_over_at(text[-1:]) if by_last_byte else nullcontext():
         pane.control.paste(text if by_last_byte else text + key, step=step, in_modes=not first)
         pane.cut()
-
-
-def hand_over_draft(pane: WatchedPane, modes: Modes, text: str) -> None:
-    """Give the program the line that the operator has typed, which is `text`, with no newline."""
-    if not tty.IS_MACOS:
-        pane.control.paste(modes.end_of_file, in_modes=True)
-        return
-    # Only a byte that is being typed can hand a line over, so the line is typed again, over its own echo.
-    pane.tty.discard_input()
-    pane.write(b"\b" * text_width(text))
-    add(pane, text.encode(), modes.end_of_file)
 
 
 def was_read(pane: WatchedPane, seconds: float) -> bool:

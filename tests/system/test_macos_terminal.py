@@ -60,13 +60,6 @@ def test_a_while_read_loop_meets_no_end_of_file_and_no_stray_d_shows():
     assert (pane.shown, pane.stream.current_line()) == (b"From:", b"")
 
 
-def test_the_operators_line_is_handed_over_once_with_no_end_of_file():
-    pane = Pane()
-    pane.type("To:b: hello")
-    kernel_line.hand_over_draft(pane, Terminal.MODES, "To:b: hello")
-    assert pane.read_bytewise() == [bytes([byte]) for byte in b"To:b: hello"]
-
-
 @pytest.mark.parametrize("length", [0, 20, 499, 520, 1016])
 def test_a_typed_line_is_reprinted_whole(length):
     pane, text = Pane(), ("To:b: " + "0123456789" * 110)[:length]

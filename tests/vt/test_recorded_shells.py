@@ -33,14 +33,6 @@ PRINTED = {
 }
 # Without the hook, nothing in the stream shows where these set-ups' prompts begin.
 UNMARKED = ("bash-unmarked", "dash")
-SENT_AFTER_ALL = "a line that ran into the prompt is refused, and then sent with the next command"
-PROMPT_JOINS = "the first row of a prompt joins the open block"
-FAULTS = {
-    ("bash-unmarked", "wide"): SENT_AFTER_ALL,
-    ("dash", "wide"): SENT_AFTER_ALL,
-    ("dash-fancy", "blocks"): PROMPT_JOINS,
-    ("dash-fancy", "cut"): PROMPT_JOINS,
-}
 
 
 def replay(setup, hooked, split=lambda data: [data], between=lambda stream: stream):
@@ -79,19 +71,7 @@ def meant(setup, hooked):
 @each_way
 @each_setup
 def test_each_scene_sends_what_was_meant(setup, hooked):
-    found, expected = sent(replay(setup, hooked)[0]), meant(setup, hooked)
-    for scene in [scene for name, scene in FAULTS if name == setup and not hooked]:
-        del found[scene], expected[scene]
-    assert found == expected
-
-
-@pytest.mark.parametrize(
-    ("setup", "scene"),
-    [pytest.param(*case, marks=pytest.mark.xfail(reason=why, strict=True)) for case, why in FAULTS.items()],
-)
-def test_no_part_of_an_unmarked_prompt_is_sent(setup, scene):
-    blocks = [text for _, text, _ in sent(replay(setup, hooked=False)[0])[scene]]
-    assert not [text for text in blocks if "$ " in text or text.endswith("top")]
+    assert sent(replay(setup, hooked)[0]) == meant(setup, hooked)
 
 
 @pytest.mark.parametrize("setup", UNMARKED)

@@ -97,22 +97,26 @@ class EnterKey:
         return Enter.PASS if is_shell else Enter.DEALT_WITH  # A shell gets an empty line, and prompts again.
 
     def _hand_over(self, occupant: Occupant, modes: Modes, text: str) -> bool:
-        """A program gets its line as usual. But Enter follows only once it has read it, or the shell might run it."""
-        pane = self.pane
-        kernel_line.hand_over_draft(pane, modes, text)
-        pane.pause(0.01)
-        was_read, has_ended = kernel_line.was_read(pane, 0.2), pane.occupant().pid != occupant.pid
-        if has_ended and was_read and occupant.shell:
-            # The shell has the line, and must drop it before the keys behind this Enter can end it.
-            pane.control.paste(b"\x03", in_modes=True)
-            pane.wait(lambda: pane.catch_up() and not pane.occupant().shell_is_busy, 1)
-        elif has_ended:
-            pane.set_progress(pane.progress._replace(pid=occupant.pid))
-        if has_ended or not was_read:
-            pane.write(b"\r\n")
-            return False
+        """A program gets its line as usual. But it may end first, so its shell can get no more than a harmless lead."""
+        pane, data = self.pane, text.encode()
+        pane.control.paste(modes.erase_line, in_modes=True)
+        pane.catch_up()
+        for piece, rest in ((data[:2], data[2:]), (data[2:], b"")):
+            kernel_line.add(pane, piece, modes.end_of_file, str(pane.progress._replace(pid=occupant.pid)))
+            was_read = kernel_line.was_read(pane, 0.2)
+            if was_read:
+                pane.wait(lambda: (now := pane.occupant()).pid != occupant.pid or now.is_asleep, 0.25)
+            if pane.occupant().pid != occupant.pid:
+                # The shell must drop what it has got before the keys behind this Enter reach it.
+                pane.wait(lambda: pane.stream.prompt, 1)
+                self.shell.clear_leftover()
+                return False
+            if not was_read:
+                pane.set_progress(pane.progress._replace(pid=0))
+                pane.write(rest + b"\r\n")
+                return False
         pane.stream.fed.expect_echo(text, time.monotonic())
-        kernel_line.submit(pane)
+        kernel_line.submit(pane, str(pane.progress._replace(pid=0)))
         return True
 
     def _typed_under_hook(self, occupant: Occupant, text: str, is_viewer: bool) -> Enter:

@@ -103,9 +103,14 @@ class ShellReader:
                 pane.on_events(stream.shell_waits())
         if stream.prompt and pane.control.info.hint:
             pane.control.set_hint("")
-        if pane.progress.pid and stream.prompt:
-            # A program ended with input of ours that it had not submitted. The shell must not be left with it.
+        self.clear_leftover()
+
+    def clear_leftover(self) -> None:
+        """A program may have ended with input of ours that it had not submitted. The shell must not be left with it."""
+        pane = self.pane
+        if pane.progress.pid and pane.stream.prompt:
             pane.control.paste(b"\x03", step=str(pane.progress._replace(pid=0)), in_modes=True)
+            pane.wait(lambda: pane.catch_up() and not pane.occupant().shell_is_busy, 1)
 
     def lacks_hook(self, occupant: Occupant) -> bool:
         stream = self.pane.stream
