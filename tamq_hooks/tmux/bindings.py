@@ -6,8 +6,9 @@ in an option of the pane, so they do nothing in other panes and hold no path of 
 
 import os
 import re
+import string
 
-from tamq_hooks.tmux.client import Command, Tmux, script
+from tamq_hooks.tmux.client import Command, Tmux, script, version_number
 from tamq_hooks.tmux.options import PREFIX, GlobalOption, PaneOption
 
 BETWEEN_KEYS, BETWEEN_CALLS = "␟", "␞"
@@ -19,6 +20,7 @@ _SLOT = 7411  # A fixed index in a hook's array neither wipes other entries nor 
 _SAVED = {"Enter": GlobalOption.SAVED_ENTER, ":": GlobalOption.SAVED_COLON}
 _OTHER_ENTERS = ("C-j", "KPEnter")  # If the user has bound one of these, it does something else, and is left alone.
 _TABLE = "tamq-held"
+_EDITING_KEYS = ("Space", "BSpace", "Left", "Home", "C-a", "C-c", "C-u", "C-w")
 _MOST_KEYS = 32  # arguments of one send-keys
 
 
@@ -110,6 +112,7 @@ def _after_send_keys() -> str:
     keys = "".join(f"#{{hook_argument_{n}}}{BETWEEN_KEYS}" for n in range(_MOST_KEYS))
     has_address = f"#{{m/ri:(^|{BETWEEN_KEYS}|[[:cntrl:]]) *(to|cmd):,{keys}}}"
     has_enter = f"#{{m/ri:(^|{BETWEEN_KEYS})({ENTER_KEYS}){BETWEEN_KEYS}|[\r\n],{keys}}}"
+    has_coded_enter = "#{m/r:^(0x)?0?d$,#{hook_argument_0}}"
     has_cancel = f"#{{m/ri:(^|{BETWEEN_KEYS})({CANCEL_KEYS}){BETWEEN_KEYS},{keys}}}"
 
     def keep(text: str, goes_on: str) -> str:
@@ -125,7 +128,9 @@ def _after_send_keys() -> str:
     )
     unhooked = _if(has_address, keep(keys, _not(has_enter)), script(more))
     has_colon = _if(f"#{{m/r::|3a,{keys}}}", _NOTE_COLON)
-    line = _if(has_enter, _FORGET, script(has_colon))
+    entered = _if(_all(PaneOption.TYPED.ref, _not(_AT_HOOKED_PROMPT)), script(_mark("entered")))
+    is_entered = _any(has_enter, _all(_any("#{hook_flag_H}", "#{m:0x*,#{hook_argument_0}}"), has_coded_enter))
+    line = _if(is_entered, f"{script(entered)} ; {_FORGET}", script(has_colon))
     return script(
         _if(_all("#{!=:#{hook_flag_N},1}", _TAKES_LINES), script(_if(_not(_AT_HOOKED_PROMPT), script(unhooked)), line))
     )
@@ -151,9 +156,8 @@ def install(tmux: Tmux, rewire: str = "") -> None:
     """Installing can be repeated. `rewire` is the shell command that calls this again."""
     commands: list[Command] = [["set-option", "-g", GlobalOption.REWIRE, rewire]] if rewire else []
     bound = bindings(tmux, "root")
-    usual = {
-        key: f"send-keys -N 1 {key}" for key in (*_SAVED, *_OTHER_ENTERS)
-    }  # -N tells our hook that it is no script.
+    # -N tells our hook that the key comes from no script.
+    usual = {key: f"send-keys -N 1 {key}" for key in (*_SAVED, *_OTHER_ENTERS)}
     for key, saved in _SAVED.items():
         users = tmux.option(saved) if _MARK in bound.get(key, "") else bound.get(key, "")
         usual[key] = _as_script(users) or usual[key]
@@ -167,7 +171,10 @@ def install(tmux: Tmux, rewire: str = "") -> None:
         "C-r": f"{script(_mark('entered'))} ; {usual['Enter']} ; {_FORGET}",
         "Any": "send-keys",
     }
-    commands += [["bind-key", "-T", _TABLE, key, action] for key, action in held.items()]
+    if version_number(tmux.show("#{version}")) < (3, 3):  # There, `Any` cannot pass its key on.
+        keys = {*string.ascii_letters, *string.digits, *string.punctuation, *_EDITING_KEYS} - set(usual)
+        held |= {key: script(["send-keys", "-N", "1", "--", key]) for key in keys}
+    commands += [["bind-key", "-T", _TABLE, "--", key, action] for key, action in held.items()]
     tmux.source([*commands, *(["set-hook", "-g", f"{name}[{_SLOT}]", body] for name, body in _hooks().items())])
 
 

@@ -14,6 +14,7 @@ from tamq_hooks.vt.redraws import Redraws
 from tamq_hooks.vt.text import line_text, unstyled
 
 FLOOD = 2048  # With more bytes of whole lines than this in one piece, only the lines that matter are looked at.
+_BURST_SECONDS = 1
 LIKE_TYPING = "it cannot be told from typing; a background job can start with a newline, or call `tamq send`"
 
 
@@ -322,7 +323,9 @@ class Stream:
         return prompts.after_prompt(prompts.line_at_cursor(drawing[-FLOOD:], self.width).text)
 
     def _start(self, command: str = "", is_marked: bool = False) -> None:
-        if self.prompt and self.prompt.has_editor:  # Any other prompt may only seem to have ended.
+        # Any other prompt may only seem to have ended. A colon of just now may be in the next line of a burst.
+        is_old = self._redraws.last_output - (self.typed_colon_at or 0) > _BURST_SECONDS
+        if self.prompt and self.prompt.has_editor and (is_old or is_marked):
             self.forget_typing()
         self.prompt, self._head, self._is_plain = None, b"", True
         self._events.append(Started(command, is_marked))

@@ -18,6 +18,7 @@ class Doubt(NamedTuple):
 class Typeahead:
     def __init__(self) -> None:
         self.doubts: list[Doubt] = []
+        self.sent: list[str] = []  # lines sent from here that a shell which reads ahead may still hand over
 
     @property
     def holds_block(self) -> bool:
@@ -32,6 +33,12 @@ class Typeahead:
         alike = [d for d in self.doubts if d.start and (letters.startswith(d.start) or d.start.startswith(letters))]
         if alike:
             self.doubts.remove(max(alike, key=lambda doubt: doubt.start == letters))
+
+    def was_sent(self, line: str) -> bool:
+        """Each line that was sent from here accounts for one that the hook hands over."""
+        if is_sent := line.strip() in self.sent:
+            self.sent.remove(line.strip())
+        return is_sent
 
     def release(self, unread: int = 0, edited: str = "") -> list[Block | Entered]:
         """What is no longer in doubt, given how many bytes of input are unread and what the shell's editor holds."""

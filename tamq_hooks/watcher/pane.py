@@ -85,9 +85,9 @@ class WatchedPane:
 
     def is_redrawing(self) -> bool:
         """Whether text that is printed now could be wiped by the shell, or be laid out for the wrong width."""
-        return self._is_drawing_prompt() or self._is_being_resized()
+        return self.is_drawing_prompt() or self._is_being_resized()
 
-    def _is_drawing_prompt(self) -> bool:
+    def is_drawing_prompt(self) -> bool:
         """Text between the rows of a prompt would be lost at the prompt's next redraw."""
         prompt = self.stream.prompt
         if not prompt or prompt.source is not Source.HOOK or time.monotonic() > prompt.changed_at + _PROMPT_TIMEOUT:

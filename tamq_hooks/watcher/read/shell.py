@@ -1,5 +1,7 @@
 """Reads a shell: the lines that its hook hands over, and what may be their echoes."""
 
+import time
+
 from tamq_hooks.protocol import programs
 from tamq_hooks.protocol.address import addressed, is_routable
 from tamq_hooks.protocol.blocks import Block
@@ -13,6 +15,8 @@ from tamq_hooks.watcher.occupant import Kind, Occupant
 from tamq_hooks.watcher.outbox import Outbox
 from tamq_hooks.watcher.pane import WatchedPane
 
+_AT_REST = 0.2  # A shell that has shown its prompt for so many seconds has no line up its sleeve.
+
 
 class ShellReader:
     def __init__(self, pane: WatchedPane, outbox: Outbox) -> None:
@@ -24,6 +28,8 @@ class ShellReader:
             self.outbox.tell("not sent: output got into the line on its way; Up brings it back")
             return
         text = text.lstrip()
+        if self.pane.saved.typeahead.was_sent(text):
+            return
         self.pane.saved.typeahead.claim(text)
         # A block that opened at this prompt, to the same repo, is the echo of this line.
         slug = self.state.first_line.partition(":")[0]
@@ -59,9 +65,12 @@ class ShellReader:
         """Send what was held back as a possible echo, once the shell has read all its input."""
         pane, stream = self.pane, self.pane.stream
         self._unread = pane.tty.unread()
-        if not (pane.saved.typeahead.doubts and pane.catch_up()):
+        if pane.saved.typeahead.sent and self._rests_at_prompt():
+            pane.saved.typeahead.sent.clear()
+        if not (pane.saved.typeahead.doubts and pane.catch_up()) or pane.is_drawing_prompt():
             return
-        occupant, unread, modes = pane.occupant(), pane.tty.unread(), pane.tty.modes()
+        # The shell may move on between these. In this order, it is then seen to be busy.
+        modes, unread, occupant = pane.tty.modes(), pane.tty.unread(), pane.occupant()
         at_prompt, edited = bool(stream.prompt and stream.prompt.has_editor), ""
         if occupant.is_local_shell and stream.has_hook and (occupant.shell_is_busy or (at_prompt and modes.by_line)):
             return  # The shell is on its way to its editor, or is working through its input.
@@ -73,6 +82,12 @@ class ShellReader:
             edited = kernel_line.draft(pane, modes) or ""
         self._release(pane.saved.typeahead.release(unread, edited))
 
+    def _rests_at_prompt(self) -> bool:
+        pane = self.pane
+        if pane.occupant().shell_is_busy or not pane.catch_up():
+            return False
+        return pane.stream.is_prompting(Source.HOOK) and time.monotonic() - pane.last_output >= _AT_REST
+
     def release_all(self) -> None:
         """No hook can claim anything any more."""
         self._release(self.pane.saved.typeahead.release())
@@ -83,7 +98,14 @@ class ShellReader:
                 self.outbox.from_worker([event], wants_receipt=True)
             else:
                 self.outbox.from_operator(event.text)
+                if self._reads_ahead():
+                    self.pane.saved.typeahead.sent.append(event.text.strip())
         self.outbox.commit()
+
+    def _reads_ahead(self) -> bool:
+        """fish takes all the input that waits, and keeps what it does not need yet until its next prompt."""
+        shell = self.pane.stream.marked_shell
+        return bool(shell) and any(member.pid == shell and member.name == "fish" for member in process.family(shell))
 
     def may_have_unmarked_prompt(self) -> bool:
         stream = self.pane.stream
