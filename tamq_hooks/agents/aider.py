@@ -7,15 +7,19 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import BinaryIO
 
-from tamq_hooks.agents.common import drafts, files, launch
+from tamq_hooks.agents.common import drafts, errors, files, launch
 from tamq_hooks.agents.common.agent import Agent, Composer, ComposerState, Kind, Record
+from tamq_hooks.agents.common.ownership import letters, samples
 from tamq_hooks.store.error_log import logged
 from tamq_hooks.system import process as processes
+from tamq_hooks.tmux.client import TmuxError
 from tamq_hooks.vt.screen import Screen
 
 _STARTED = "# aider chat started at "
 _OWN_END = "  \n"  # aider ends its own lines so. A reply ends in an empty line.
 _USAGE = re.compile(r"> Tokens: [\d.,]+k? sent")
+_TOOL = re.compile(r"> (Applied edit to|Running) ")
+_ERROR = re.compile(r"> litellm\.(\w+): (?:\w+: )?(.*)")
 _REASONING = re.compile(r"(?s)\A.*</(think|thinking|reasoning|thinking-content-\w+)>\s*")
 _PROMPT = re.compile(r"([a-z-]*(?: multi)?)>(?: |$)")
 
@@ -33,12 +37,15 @@ class History(files.Tail):
 class Aider(Agent):
     name = "aider"
     not_interactive = frozenset({"-m", "--message", "--msg", "-f", "--message-file", "--gui", "--browser"})
+    records_ends = False  # After a reply or an error it may ask the model again.
 
     def prepare(self) -> None:
         self.history = History(self._setting("chat-history-file", ".aider.chat.history.md"), self.since)
         self.typed_log = self._setting("input-history-file", ".aider.input.history")
         self.block: list[str] = []  # These lines are of the prompt, notice or reply that is being read.
         self.inside = ""  # This names which of the three it is.
+        self.clears = 0
+        self.was_asked = False  # The last input was a prompt for the model, and not a command such as `/run`.
         self.rivals: list[int] | None = None
         self.headings = 0 if self.since - processes.started(self.process.pid) < 2 else 1
 
@@ -70,17 +77,26 @@ class Aider(Agent):
                 "another aider writes to the same chat history, so nothing is sent from this one; "
                 "end it, or give it its own --chat-history-file"
             )
-        if shared or self.rivals:
+        found = [record for line in lines for record in self._step(line)] + self._end_prompt()
+        if not (shared or self.rivals):
+            return found
+        if not self.rivals:  # What is half read may be the other's.
             self.block, self.inside = [], ""
-            return []
-        return [record for line in lines for record in self._step(line)] + self._end_prompt()
+        replies, page = [record for record in found if record.kind is Kind.REPLY], ""
+        with suppress(TmuxError, OSError):  # The pane may have closed.
+            page = letters("".join(look().rows())) if replies else ""
+        return [reply._replace(kind=Kind.UNTIED) for reply in replies if any(s in page for s in samples(reply))]
+
+    def _record(self, kind: Kind, text: str = "") -> Record:
+        return Record(kind, text, f"{self.process.pid}-{self.clears}")
 
     def _step(self, line: str) -> list[Record]:
         is_prompt = line.startswith("#### ") and line.endswith(_OWN_END)
         found = [] if is_prompt else self._end_prompt()
         if self.inside == "reply":
             if _USAGE.match(line) and self.block[-1] == "\n":
-                found.append(Record(Kind.REPLY, _REASONING.sub("", "".join(self.block)).strip()))
+                reply = _REASONING.sub("", "".join(self.block)).strip()
+                found += [self._record(Kind.REPLY, reply), self._record(Kind.TURN_END)]
             elif not (line.startswith("> Retrying in ") or (is_prompt and self.block[-2:] == ["\n", "\n"])):
                 self.block.append(line)
                 return found
@@ -88,6 +104,10 @@ class Aider(Agent):
         if self.inside == "notice" or line.startswith(">"):
             starts_reply = self.inside == "" and self.block == ["\n"] and not line.endswith(_OWN_END)
             if not starts_reply:  # Only the first line of a notice is marked.
+                if error := _ERROR.match(line):
+                    found.append(self._record(Kind.FAILURE, errors.describe(error[1], error[2])))
+                elif _TOOL.match(line) and self.was_asked:
+                    found += [self._record(Kind.TOOL), self._record(Kind.TURN_END)]
                 self.block, self.inside = [], "" if line.endswith(_OWN_END) else "notice"
                 return found
         if is_prompt:
@@ -109,8 +129,10 @@ class Aider(Agent):
         with suppress(FileNotFoundError), open(self.typed_log, "rb") as file:
             file.seek(max(file.seek(0, os.SEEK_END) - len(entry.encode()) - (1 << 17), 0))
             typed = "".join(f"{line.rstrip()}\n" for line in file.read().decode(errors="replace").split("\n"))
-            if f"\n{entry}" in typed and not lines[0].startswith(("/", "!")):
-                return [Record(Kind.PROMPT, "\n".join(lines))]
+            if f"\n{entry}" in typed:
+                self.clears += lines[0].strip() in ("/clear", "/reset")
+                self.was_asked = not lines[0].startswith(("/", "!"))
+                return [self._record(Kind.PROMPT, "\n".join(lines))] if self.was_asked else []
         return []
 
     def composer(self, screen: Screen) -> Composer:

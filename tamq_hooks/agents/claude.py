@@ -6,17 +6,18 @@ import re
 import time
 from collections.abc import Callable
 
-from tamq_hooks.agents.common import drafts, files
-from tamq_hooks.agents.common.agent import Agent, Composer, ComposerState, Kind, Record
+from tamq_hooks.agents.common import drafts, errors, files
+from tamq_hooks.agents.common.agent import ENDS, Agent, Composer, ComposerState, Kind, Record
 from tamq_hooks.vt.screen import Screen
 
 _PASTE = re.compile(r"\n*<pasted_content[^>\n]*>\n(.*?)\n</pasted_content[^>\n]*>\n?", re.DOTALL)
-_NOT_NEW = ("isSidechain", "isMeta", "isAbortedMidStream", "isApiErrorMessage", "isCompactSummary", "forkedFrom")
+_NOT_NEW = ("isSidechain", "isMeta", "isAbortedMidStream", "isCompactSummary", "forkedFrom")
 
 
 class Claude(Agent):
     name = "claude"
     not_interactive = frozenset({"-p", "--print", "mcp", "doctor", "update", "install", "plugin", "daemon"})
+    guide_files = ("CLAUDE.md", ".claude/CLAUDE.md")
     placeholder = r"\[Pasted text #\d+( \+\d+ lines?)?\]"
     mention = r"(?<![^\s。、？！\ufeff])(?=@\S)"
 
@@ -50,7 +51,7 @@ class Claude(Agent):
             if not self.tail and (path := self._transcript(state["cwd"])):
                 self.tail = files.Tail(path, self.since)
                 found += self._follow()
-        if found and found[-1].kind is Kind.REPLY:
+        if found and found[-1].kind in ENDS:
             self.reply_due = 0
         return found
 
@@ -65,7 +66,7 @@ class Claude(Agent):
         return self.parse_each(self.tail.lines(), self._parse) if self.tail else []
 
     def _parse(self, line: bytes) -> list[Record]:
-        said = _said(record := json.loads(line))
+        said = _said(record := json.loads(line), self.session)
         if not said or files.time_of(record) < self.since or record["uuid"] in self.read_ids:
             return []
         self.read_ids = [*self.read_ids[-31:], record["uuid"]]
@@ -98,18 +99,24 @@ class Claude(Agent):
         return Composer(ComposerState.EMPTY)
 
 
-def _said(record: files.Json) -> list[Record]:
+def _said(record: files.Json, session: str) -> list[Record]:
     if any(map(record.get, _NOT_NEW)):
         return []
+    if record.get("subtype") == "turn_duration":
+        return [Record(Kind.TURN_END, "", session)]
     if record["type"] == "assistant":
-        return [Record(Kind.REPLY, text) for text in files.texts(record["message"]["content"])]
+        texts = files.texts(content := record["message"]["content"])
+        if record.get("isApiErrorMessage"):
+            return [Record(Kind.FAILURE, errors.describe(record.get("error"), " ".join(texts)), session)]
+        calls = [part for part in content if isinstance(part, dict) and part.get("type", "").endswith("tool_use")]
+        return [Record(Kind.REPLY, text, session) for text in texts] + [Record(Kind.TOOL, "", session) for _ in calls]
     if record["type"] == "user" and record.get("promptSource") in ("typed", "queued"):
         content = record["message"]["content"]
     elif record["type"] == "attachment" and _typed_mid_turn(record["attachment"]):
         content = record["attachment"]["prompt"]
     else:
         return []
-    return [Record(Kind.PROMPT, _PASTE.sub(r"\1", text)) for text in files.texts(content)]
+    return [Record(Kind.PROMPT, _PASTE.sub(r"\1", text), session) for text in files.texts(content)]
 
 
 def _typed_mid_turn(attachment: files.Json) -> bool:

@@ -6,7 +6,7 @@ import re
 import time
 from functools import partial
 
-from tamq_hooks.agents.common import drafts, files, launch
+from tamq_hooks.agents.common import drafts, errors, files, launch
 from tamq_hooks.agents.common.agent import Agent, Composer, ComposerState, Kind, Record
 from tamq_hooks.agents.common.ownership import Entry, SharedFolderAgent
 from tamq_hooks.vt.screen import Screen
@@ -21,12 +21,16 @@ class Codex(SharedFolderAgent):
     )
     submit_key = b"\t"  # Unlike Enter, Tab answers no dialog and cuts no reply short.
     settle = 0.01
+    guide_files: tuple[str, ...] = ("AGENTS.md",)
     placeholder = r"\[Pasted Content \d+ chars\]( #\d+)?"
 
     def prepare(self) -> None:
         super().prepare()
         self.root = self.home("CODEX_HOME", ".codex")
         self.folder = os.path.realpath(os.path.join(self.folder, launch.option(self.arguments, "-C", "--cd")))
+        if os.path.exists(os.path.join(self.folder, "AGENTS.override.md")):
+            self.guide_files = ("AGENTS.override.md",)
+        self.lifts_at: float | None = None  # Codex records its limits apart from the error, and just before it.
         self.listed = self.since  # The open threads were last listed at this time.
         self.unwritten: dict[str, float] = {}  # These threads have been open with no rollout since these times.
         self.tails: dict[str, files.Tail | None] = {}  # A sub-agent's thread, or another folder's, has None.
@@ -45,10 +49,20 @@ class Codex(SharedFolderAgent):
             self._open(thread)
         found: list[Entry] = []
         for thread, tail in self.tails.items():
-            found += self.parse_each(tail.lines(), partial(_parse, thread, tail.since)) if tail else []
+            found += self.parse_each(tail.lines(), partial(self._parse, thread, tail.since)) if tail else []
         self.tails = {thread: tail for thread, tail in self.tails.items() if thread in threads}
         self.unwritten = {thread: since for thread, since in self.unwritten.items() if thread in threads}
         return found
+
+    def _parse(self, thread: str, since: float, line: bytes) -> list[Entry]:
+        record = json.loads(line)
+        if record["type"] == "event_msg" and (limits := record["payload"].get("rate_limits")):
+            windows = [limits.get(name) or {} for name in ("primary", "secondary")]
+            resets = [window.get("resets_at") or 0 for window in windows if window.get("used_percent", 0) >= 100]
+            self.lifts_at = max(resets, default=None)
+        if not (said := _said(record, thread)) or (when := files.time_of(record)) < since:
+            return []
+        return [Entry(when, said._replace(lifts_at=self.lifts_at) if said.kind is Kind.FAILURE else said)]
 
     def _open(self, thread: str) -> None:
         born = int(thread[:13].replace("-", ""), 16) / 1000  # A UUIDv7 starts with its time.
@@ -105,12 +119,17 @@ class Codex(SharedFolderAgent):
         return Composer(ComposerState.UNKNOWN if is_starting else ComposerState.EMPTY)
 
 
-def _parse(thread: str, since: float, line: bytes) -> list[Entry]:
-    record = json.loads(line)
-    item = record["payload"].get("item", {}) if record["type"] == "event_msg" else {}
-    if item.get("type") not in _KINDS or (when := files.time_of(record)) < since:
-        return []
-    return [Entry(thread, when, Record(_KINDS[item["type"]], "".join(files.texts(item["content"]))))]
+def _said(record: files.Json, thread: str) -> Record | None:
+    if record["type"] == "response_item" and record["payload"].get("type", "").endswith("_call"):
+        return Record(Kind.TOOL, "", thread)
+    event = record["payload"] if record["type"] == "event_msg" else {}
+    if (item := event.get("item", {})).get("type") in _KINDS:
+        return Record(_KINDS[item["type"]], "".join(files.texts(item["content"])), thread)
+    if event.get("type") != "task_complete":
+        return None
+    if error := event.get("error"):
+        return Record(Kind.FAILURE, errors.describe(error.get("codex_error_info"), error["message"]), thread)
+    return Record(Kind.TURN_END, "", thread)
 
 
 AGENT = Codex

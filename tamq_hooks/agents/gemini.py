@@ -4,8 +4,9 @@ import json
 import os
 import re
 import time
+from contextlib import suppress
 
-from tamq_hooks.agents.common import drafts, files, launch
+from tamq_hooks.agents.common import drafts, errors, files, launch
 from tamq_hooks.agents.common.agent import Composer, ComposerState, Kind, Record
 from tamq_hooks.agents.common.ownership import Entry, SharedFolderAgent
 from tamq_hooks.vt.screen import Screen
@@ -19,6 +20,7 @@ class Chat:
     """One chat file. `/compress` and `/chat resume` write the history into it again, with new ids and times."""
 
     def __init__(self, path: str, since: float) -> None:
+        self.name = os.path.basename(path).removesuffix(".jsonl")
         self.tail = files.Tail(path, since)
         self.read_ids: list[str] = []  # A record is written again each time one of its tool calls moves on.
         self.prompts: list[Entry] = []  # These prompts may yet prove to be replayed.
@@ -28,7 +30,14 @@ class Chat:
         record = json.loads(line)
         if "removeIds" in record.get("$patch", ()):
             self.replayed = 0.0
-        if record.get("type") not in ("user", "gemini") or not record["content"] or record["id"] in self.read_ids:
+        if record.get("type") not in ("user", "gemini", "error"):
+            return []
+        if record.get("toolCalls") and isinstance(record["content"], str):
+            return self._take(record) + self._take({**record, "type": "tool", "id": f"{record['id']} tool"})
+        return self._take(record)
+
+    def _take(self, record: files.Json) -> list[Entry]:
+        if not (record["content"] or record["type"] == "tool") or record["id"] in self.read_ids:
             return []
         when = files.time_of(record)
         if when < self.tail.since:
@@ -38,13 +47,22 @@ class Chat:
         if record["type"] == "user":
             text = next(iter(files.texts(record.get("displayContent") or record["content"])), "")
             if text and not text.startswith(_CONTEXT) and when - self.replayed > REPLAY_SECONDS:
-                self.prompts.append(Entry(self.tail.path, when, Record(Kind.PROMPT, text)))
+                self.prompts.append(Entry(when, Record(Kind.PROMPT, text, self.name)))
             return []
         if isinstance(record["content"], str):
-            return [*self.release(float("inf")), Entry(self.tail.path, when, Record(Kind.REPLY, record["content"]))]
+            return self.release(float("inf")) + [Entry(when, said) for said in self._said(record)]
         earlier = self.release(when - REPLAY_SECONDS)  # Only a replay writes a reply as a list.
         self.prompts, self.replayed = [], when
         return earlier
+
+    def _said(self, record: files.Json) -> list[Record]:
+        text = record["content"]
+        if record["type"] == "gemini":
+            return [Record(Kind.REPLY, text, self.name), Record(Kind.TURN_END, "", self.name)]
+        if record["type"] == "tool":
+            return [Record(Kind.TOOL, "", self.name)]
+        # A mistyped command is an error too, but it fails no turn.
+        return [Record(Kind.FAILURE, errors.describe("", text), self.name)] if text.startswith("[API Error") else []
 
     def release(self, before: float) -> list[Entry]:
         ready = [entry for entry in self.prompts if entry.time < before]
@@ -58,10 +76,16 @@ class Gemini(SharedFolderAgent):
     placeholder = r"\[Pasted Text: \d+ (lines|chars)( #\d+)?\]"
     mention = r"(?<!\\)(?=@\S)"  # Gemini attaches a file even in the middle of a word.
     settle = 0.06  # Gemini takes an Enter within 40 ms of a paste, by its own busy clock, for a new line.
+    records_ends = False
+    guide_files: tuple[str, ...] = ("GEMINI.md",)
 
     def prepare(self) -> None:
         super().prepare()
         self.root = os.path.join(self.home("GEMINI_CLI_HOME", ""), ".gemini")
+        for folder in (self.root, os.path.join(self.folder, ".gemini")):
+            with suppress(*files.READ_ERRORS):  # The setting is seldom there.
+                names = files.load(os.path.join(folder, "settings.json"))["context"]["fileName"]
+                self.guide_files = (names,) if isinstance(names, str) else tuple(names)
         self.chats_folder = ""
         self.chats: dict[str, Chat] = {}
         self.scanned = self.since

@@ -7,6 +7,7 @@ import sqlite3
 from contextlib import closing
 from urllib.parse import quote
 
+from tamq_hooks.agents.common import errors, files
 from tamq_hooks.agents.common.agent import Composer, ComposerState, Kind, Record
 from tamq_hooks.agents.common.ownership import Entry, SharedFolderAgent
 from tamq_hooks.system import process as processes
@@ -14,13 +15,15 @@ from tamq_hooks.vt.screen import Screen
 
 _PART = "message.part.updated.1"
 # A fork copies messages with their old times, which puts them before their session.
-_NEW_TEXTS = f"""
+_NEW_EVENTS = f"""
     SELECT event.data, message.data FROM event NOT INDEXED
     CROSS JOIN session ON session.id = event.aggregate_id
-    CROSS JOIN message ON message.id = json_extract(event.data, '$.part.messageID')
-    WHERE event.rowid > ? AND event.rowid <= ? AND event.type = '{_PART}'
+    CROSS JOIN message
+      ON message.id = coalesce(json_extract(event.data, '$.part.messageID'), json_extract(event.data, '$.info.id'))
+    WHERE event.rowid > ? AND event.rowid <= ? AND event.type IN ('{_PART}', 'message.updated.1')
       AND session.directory = ? AND session.parent_id IS NULL
-      AND json_extract(event.data, '$.part.type') = 'text'
+      AND (json_extract(event.data, '$.part.type') IN ('text', 'tool')
+        OR json_extract(event.data, '$.info.time.completed'))
       AND json_extract(message.data, '$.time.created') >= session.time_created
     ORDER BY event.rowid"""
 _WHAT_FOLLOWED = """
@@ -35,10 +38,14 @@ class Opencode(SharedFolderAgent):
         {"run", "serve", "web", "acp", "auth", "providers", "mcp", "models", "stats", "export", "import", "upgrade"}
     )
     placeholder = r"\[Pasted ~\d+ lines\]"
+    guide_files: tuple[str, ...] = ("AGENTS.md", "CLAUDE.md", "CONTEXT.md")
 
     def prepare(self) -> None:
         super().prepare()
-        name = processes.environment(self.process.pid).get("OPENCODE_DB") or "opencode.db"
+        environment = processes.environment(self.process.pid)
+        if environment.keys() & {"OPENCODE_DISABLE_CLAUDE_CODE", "OPENCODE_DISABLE_CLAUDE_CODE_PROMPT"}:
+            self.guide_files = ("AGENTS.md", "CONTEXT.md")
+        name = environment.get("OPENCODE_DB") or "opencode.db"
         self.database = os.path.join(self.home("XDG_DATA_HOME", ".local/share"), "opencode", name)
         project = self.arguments[0] if self.arguments else ""
         if os.path.isdir(os.path.join(self.folder, project)):
@@ -64,7 +71,7 @@ class Opencode(SharedFolderAgent):
         newest = database.execute("SELECT rowid, id FROM event ORDER BY rowid DESC LIMIT 1").fetchone()
         if not newest or newest == self.last:
             return
-        rows = database.execute(_NEW_TEXTS, (self._resume(database), newest[0], self.folder))
+        rows = database.execute(_NEW_EVENTS, (self._resume(database), newest[0], self.folder))
         self.ended += self.parse_each(rows, self._parse)
         self.last = newest
 
@@ -78,22 +85,22 @@ class Opencode(SharedFolderAgent):
 
     def _parse(self, row: tuple[str, str]) -> list[tuple[str, str, Entry]]:
         event, message = map(json.loads, row)
-        part, when = event["part"], event["time"] / 1000 + 0.001
-        kind = Kind.PROMPT if message["role"] == "user" else Kind.REPLY
-        if part.get("synthetic") or message.get("summary") is True or part["id"] in self.read_ids or when < self.since:
+        thing = event.get("part") or event["info"]
+        when = (event["time"] if "part" in event else thing["time"]["completed"]) / 1000 + 0.001
+        if thing.get("synthetic") or message.get("summary") is True or thing["id"] in self.read_ids:
             return []
-        if kind is Kind.REPLY and not part.get("time", {}).get("end"):
+        if when < self.since or not (said := _said(thing, message["role"], event["sessionID"])):
             return []
-        self.read_ids = [*self.read_ids[-31:], part["id"]]
+        self.read_ids = [*self.read_ids[-31:], thing["id"]]
         self.since = max(self.since, when - 1)
-        return [(part["id"], part["messageID"], Entry(part["sessionID"], when, Record(kind, part["text"])))]
+        return [(thing["id"], thing.get("messageID", ""), Entry(when, said))]
 
     def _release(self, database: sqlite3.Connection) -> list[Entry]:
         """An interrupted text ends like any other. It is whole once its message has gone on past it."""
         found, waiting = [], []
         for part, message, entry in self.ended:
             failed, completed, went_on = database.execute(_WHAT_FOLLOWED, (part, message)).fetchone() or (1, 0, 0)
-            if entry.record.kind is Kind.PROMPT or went_on or (completed and not failed):
+            if entry.record.kind is not Kind.REPLY or went_on or (completed and not failed):
                 found.append(entry)
             elif not failed:
                 waiting.append((part, message, entry))
@@ -131,6 +138,24 @@ class Opencode(SharedFolderAgent):
             # Until the model's name is there opencode is still starting, and drops what it is given.
             return Composer(ComposerState.EMPTY if " · " in rows[bottom - 1] else ComposerState.UNKNOWN)
         return Composer(ComposerState.DRAFT, text, scrolled=bottom - top - 3 >= 6)
+
+
+def _said(thing: files.Json, role: str, session: str) -> Record | None:
+    """`thing` is a part of a message, or a message that is complete."""
+    if thing.get("type") == "tool":
+        return Record(Kind.TOOL, "", session)
+    if thing.get("type") == "text":
+        if role == "user":
+            return Record(Kind.PROMPT, thing["text"], session)
+        return Record(Kind.REPLY, thing["text"], session) if thing.get("time", {}).get("end") else None
+    if not (error := thing.get("error")):
+        return None if thing.get("finish") in (None, "tool-calls", "unknown") else Record(Kind.TURN_END, "", session)
+    if error["name"] == "MessageAbortedError":
+        return None
+    data = error.get("data", {})
+    return Record(
+        Kind.FAILURE, errors.describe(data.get("statusCode", error["name"]), data.get("message", "")), session
+    )
 
 
 AGENT = Opencode

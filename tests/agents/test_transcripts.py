@@ -44,7 +44,7 @@ class Pane:
     def __init__(self, name, root, monkeypatch):
         self.name, self.home, self.folder = name, root / "home", root.resolve() / "repo"
         self.folder.mkdir()
-        self.children = []
+        self.children, self.records = [], []
         self.process = self.spawn()
         self.writes = recordings.writes(name, self.home, self.folder, self.process.pid)
         self.now = self.writes[0][0] - 0.5
@@ -74,7 +74,12 @@ class Pane:
     def read(self):
         records = self.agent.read(self.look)
         self.agent = pickle.loads(pickle.dumps(self.agent))
-        return [">" * (record.kind is Kind.PROMPT) + record.text.strip() for record in records]
+        self.records += records
+        texts = [record for record in records if record.kind in (Kind.PROMPT, Kind.REPLY)]
+        return [">" * (record.kind is Kind.PROMPT) + record.text.strip() for record in texts]
+
+    def texts(self, kind):
+        return [record.text.strip() for record in self.records if record.kind is kind]
 
     def play(self, writes=None, reading=True):
         found = []
@@ -109,6 +114,20 @@ def test_the_conversation_is_read_once_and_nothing_else_is(name, pane):
 
 
 @pytest.mark.parametrize("name", AGENTS)
+def test_a_turn_has_its_tools_and_one_end_unless_it_was_interrupted(name, pane):
+    pane.play()
+    pane.screen = recordings.screen(f"{name}-idle")
+    pane.read()
+    marks = {Kind.PROMPT: " >", Kind.REPLY: "r", Kind.TOOL: "t", Kind.TURN_END: "."}
+    turns = "".join(marks[record.kind] for record in pane.records).split()
+    tool = {"aider": ">rt.", "opencode": ">trr."}.get(name, ">rtr.")
+    delegation = {"aider": [], "claude": [">tr.r."]}.get(name, [">tr."])
+    assert turns == [">r.", tool, ">", *delegation, ">r."]
+    forked = name in ("claude", "codex", "opencode")
+    assert len({record.conversation for record in pane.records}) == 1 + forked
+
+
+@pytest.mark.parametrize("name", AGENTS)
 def test_the_past_sends_nothing(name, pane):
     pane.play(reading=False)
     pane.now += 2
@@ -134,7 +153,10 @@ def test_a_neighbours_conversation_is_not_this_panes(name, pane, visible):
     if visible:
         pane.spawn()
     pane.screen = recordings.screen(f"{name}-idle")
-    assert pane.play() == []
+    pane.play()
+    pane.now += 6
+    pane.read()
+    assert pane.records == []
     assert pane.agent.warning is None
 
 
@@ -164,6 +186,8 @@ def test_twins_send_nothing_and_say_so(name, pane):
         pane.now += 0.5
     assert found == []
     assert "cannot tell" in pane.agent.warning
+    assert set(pane.texts(Kind.UNTIED)) == {ALPHA}
+    assert pane.agent.read_due is None
 
 
 @pytest.mark.parametrize("name", AGENTS[:4])
@@ -215,6 +239,7 @@ class TestAider:
         pane.spawn()
         assert pane.play() == []
         assert "another aider" in pane.agent.warning
+        assert pane.texts(Kind.UNTIED)[0] == ALPHA
         pane.children[1].kill()
         pane.children[1].wait()
         assert self.says(pane, f"\nTo:x: its last words\n\n{USAGE}") == []

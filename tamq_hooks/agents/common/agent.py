@@ -4,6 +4,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from enum import Enum
 from typing import ClassVar, NamedTuple, TypeVar
 
@@ -11,6 +12,7 @@ from tamq_hooks.agents.common import files, launch
 from tamq_hooks.agents.common.pending_prompts import PendingPrompts
 from tamq_hooks.system import process as processes
 from tamq_hooks.system.process import Process
+from tamq_hooks.tmux.client import TmuxError
 from tamq_hooks.vt.screen import Screen, comparable
 
 _Raw = TypeVar("_Raw")
@@ -20,11 +22,20 @@ _Parsed = TypeVar("_Parsed")
 class Kind(Enum):
     PROMPT = "prompt"  # A prompt is text that was submitted in the composer.
     REPLY = "reply"  # A reply is one whole text of the model's.
+    TOOL = "tool"  # The turn called a tool.
+    TURN_END = "turn end"  # The turn ended well. An interrupted turn has no end.
+    FAILURE = "failure"  # The turn ended in an error, which the text names.
+    UNTIED = "untied"  # The text is a reply that may be this pane's or a neighbour's, so it must not be sent.
+
+
+ENDS = (Kind.TURN_END, Kind.FAILURE)
 
 
 class Record(NamedTuple):
     kind: Kind
     text: str
+    conversation: str  # This changes on `/clear`, `/new` and the like.
+    lifts_at: float | None = None  # The limit that failed the turn lifts at this time, in seconds since the epoch.
 
 
 class ComposerState(Enum):
@@ -52,6 +63,10 @@ class Agent:
     placeholder: ClassVar[str] = "(?!)"  # This pattern matches what the agent draws in place of a long paste.
     mention: ClassVar[str] = "(?!)"  # This pattern matches where a backslash keeps a file from being attached.
     settle = 0.05  # TAMQ waits this many seconds from seeing a paste on screen to submitting it.
+    records_ends: ClassVar[bool] = True  # If not, an end from `records` counts only once the screen is idle.
+    # The agent reads these files in its repo by itself. Write to the first that exists, or else make the first.
+    guide_files: tuple[str, ...] = ()
+    has_guide = False  # It was given the guide at its start.
 
     def __init__(self, process: Process, since: float) -> None:
         self.process = process
@@ -63,6 +78,9 @@ class Agent:
         self.operator_said: list[str] = []  # A reply that repeats these `To:` lines does not send them again.
         self.last_kind = Kind.REPLY
         self.reply_due = 0.0  # Until then a reply is expected at any moment, with no output to announce it.
+        self.read_due: float | None = None  # One more read is needed at this time, even if the pane stays quiet.
+        self.in_turn = False
+        self.ending: Record | None = None  # The turn ends so, unless it goes on.
         self.replied = False
         self.prompts = 0
         self.states_seen: list[ComposerState] = []  # The screen has gone this far through _STATES_OF_A_TURN.
@@ -88,11 +106,11 @@ class Agent:
     def read(self, look: Callable[[], Screen]) -> list[Record]:
         """This pane's records that are new since the last call, in order. `look` costs a tmux call."""
         try:
-            found = self.records(look)
-            if any(record.kind is Kind.REPLY for record in found):
+            found = self._with_true_ends(look)
+            if any(record.kind in (Kind.REPLY, Kind.FAILURE) for record in found):
                 self.replied, self.warning = True, None
             elif not self.replied and not self.warning:
-                self._notice_silence(look, len(found))
+                self._notice_silence(look, sum(record.kind is Kind.PROMPT for record in found))
         except Exception as error:  # The formats are private, so any error must show in `tamq status`.
             self.cannot_read(error)
             return []
@@ -146,6 +164,26 @@ class Agent:
         environment = processes.environment(self.process.pid)
         home = environment.get("HOME") or os.path.expanduser("~")
         return os.path.join(self.folder, environment.get(variable) or os.path.join(home, default))
+
+    def _with_true_ends(self, look: Callable[[], Screen]) -> list[Record]:
+        """The new records, with at most one end for each turn."""
+        was_idle = False
+        with suppress(TmuxError, OSError):  # The look comes first, so that no text can follow the end unread.
+            was_idle = bool(self.ending) and self.composer(look()).state in (ComposerState.EMPTY, ComposerState.DRAFT)
+        found: list[Record] = []
+        for record in self.records(look):
+            if self.ending and record.kind is Kind.PROMPT:
+                found.append(self.ending)
+            self.ending = None
+            if record.kind in ENDS and not self.records_ends:
+                self.ending = record
+            elif record.kind is not Kind.TURN_END or self.in_turn:  # A compaction ends as a turn does.
+                found.append(record)
+                self.in_turn = record.kind not in ENDS
+            was_idle = False
+        if self.ending and was_idle:
+            found, self.ending = [self.ending], None
+        return found
 
     def _notice_silence(self, look: Callable[[], Screen], prompts: int) -> None:
         """A transcript that has moved or changed raises no error. Until a reply is read, watch for that."""

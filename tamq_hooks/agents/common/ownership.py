@@ -18,10 +18,10 @@ FRESH_SECONDS = 5.0  # A turn in this pane makes output, which has the transcrip
 TIE_SECONDS = 0.7  # If another agent was given the same words, this pane's own record appears within this time.
 SAMPLE_SIZE = 120  # This many letters of a text are looked for on the screen.
 SHORTEST_SAMPLE = 8  # Fewer letters could be on any screen.
+_TEXTS = (Kind.PROMPT, Kind.REPLY)
 
 
 class Entry(NamedTuple):
-    conversation: str
     time: float
     record: Record
 
@@ -33,6 +33,8 @@ def letters(text: str) -> str:
 
 def samples(record: Record) -> set[str]:
     """The pieces of a text to look for. A reply's are from its end, which is drawn only as it is recorded."""
+    if record.kind not in _TEXTS:
+        return set()
     if record.kind is Kind.PROMPT:
         whole = letters(record.text)
         return {whole[:SAMPLE_SIZE], whole[-SAMPLE_SIZE:]} - {""}
@@ -49,6 +51,7 @@ class SharedFolderAgent(Agent):
         self.matched_at: dict[str, float] = {}  # The text of these unassigned conversations appeared at these times.
         self.tied: set[str] = set()  # Several conversations said this, so only a reply can tell them apart.
         self.foreign: list[str] = []  # The latest prompt of these conversations never appeared here.
+        self.doubted: set[str] = set()  # These unassigned conversations have a reply that may be this pane's.
         self.recent: list[tuple[str, str]] = []  # This pane's latest texts are kept as (conversation, sample).
         self.rival_search = (0.0, False)  # The search is slow, so its time and its result are kept.
         self.pasted = ""  # The end of TAMQ's last paste is kept, since it may scroll off at once.
@@ -71,20 +74,27 @@ class SharedFolderAgent(Agent):
     def records(self, look: Callable[[], Screen]) -> list[Record]:
         found: list[Record] = []
         for entry in self.entries():
-            name = entry.conversation
-            if entry.record.kind is Kind.REPLY and name in self.mine and name not in self.unassigned:
+            name = entry.record.conversation
+            # Every prompt is checked: a conversation can be resumed in another terminal.
+            if entry.record.kind is not Kind.PROMPT and name in self.mine and name not in self.unassigned:
                 found += self._take([entry])
-            else:  # Every prompt is checked: a conversation can be resumed in another terminal.
+            elif entry.record.kind in _TEXTS or name in self.unassigned:
                 self.unassigned.setdefault(name, []).append(entry)
                 if entry.record.kind is Kind.PROMPT and name in self.foreign:
                     self.foreign.remove(name)
         if self.unassigned:
-            page = ""
+            page, is_idle = "", False
             with suppress(TmuxError, OSError):  # The pane may have closed just after the agent's last reply.
-                page = self._page(look())
-            found += self._assign(f"{page} {self.pasted}")
+                page = self._page(screen := look())
+                is_idle = self.composer(screen).state in (ComposerState.EMPTY, ComposerState.DRAFT)
+            page += f" {self.pasted}"
+            found += self._assign(page)
+            self.doubted = {name for name in self.unassigned if self._is_in_doubt(name, page, is_idle)}
+            found += self._expire(page)
         else:
             self.tied.clear()
+        expiries = [self.unassigned[name][-1].time + FRESH_SECONDS for name in self.doubted]
+        self.read_due = max(min(expiries), time.time()) + 0.1 if expiries else None
         self.reads += 1
         return found
 
@@ -102,7 +112,7 @@ class SharedFolderAgent(Agent):
         for name in [name for name in self.unassigned if name in self.mine]:
             entries = self.unassigned[name]
             # A prompt is often recorded just before it is drawn; that is not worth a search for rivals.
-            due = entries[-1].record.kind is Kind.REPLY or now - entries[0].time > TIE_SECONDS
+            due = entries[-1].record.kind is not Kind.PROMPT or now - entries[0].time > TIE_SECONDS
             if self._shown(entries, page) or (due and now - entries[0].time < FRESH_SECONDS and self._alone()):
                 found += self._take(self.unassigned.pop(name))
 
@@ -115,20 +125,38 @@ class SharedFolderAgent(Agent):
             self.tied = {sample for sample in shown if shown.count(sample) > 1} | self.tied
         elif matches and (now - self.matched_at[matches[0]] > TIE_SECONDS or self._alone()):
             found += self._take(self.unassigned.pop(matches[0]))
+        return found
 
+    def _is_in_doubt(self, name: str, page: str, is_idle: bool) -> bool:
+        """Whether an unassigned conversation has a reply that is not plainly another pane's."""
+        prompts, replies = ([entry for entry in self.unassigned[name] if entry.record.kind is kind] for kind in _TEXTS)
+        if not replies:
+            return False
+        if name in self.doubted or name in self.mine:
+            return True
+        if name not in self.foreign and (shown := self._shown(replies, page)):
+            return not prompts or bool(self._shown(prompts, page)) or self._is_distinctive(name, shown)
+        return not is_idle and self._alone()  # A menu or a pager may cover the turn.
+
+    def _expire(self, page: str) -> list[Record]:
+        """Gives up on the conversations that did not appear in time."""
+        untied: list[Record] = []
         for name, entries in list(self.unassigned.items()):
-            if now - entries[-1].time > FRESH_SECONDS and name not in self.matched_at:
+            if time.time() - entries[-1].time > FRESH_SECONDS and name not in self.matched_at:
                 del self.unassigned[name]
                 if entries[0].record.kind is Kind.PROMPT and not self._shown(entries[:1], page):
                     self.foreign = [*self.foreign[-15:], name]
                 if name in self.mine:
                     self.mine.remove(name)
                     self._warn_of_doubt()
-        return found
+                if name in self.doubted:
+                    self.doubted.remove(name)
+                    untied += [e.record._replace(kind=Kind.UNTIED) for e in entries if e.record.kind is Kind.REPLY]
+        return untied
 
     def _matches(self, name: str, page: str, now: float) -> bool:
         """Whether the screen says that a conversation which was not this pane's has become so."""
-        entries = self.unassigned[name]
+        entries = [entry for entry in self.unassigned[name] if entry.record.kind in _TEXTS]
         fresh = [
             entry for entry in entries if self.matched_at.get(name, now) - entry.time < FRESH_SECONDS or not self.reads
         ]
@@ -168,7 +196,7 @@ class SharedFolderAgent(Agent):
         self.warning = f"cannot tell this {self.name} from another in the same folder; its last turn sent nothing"
 
     def _take(self, entries: list[Entry]) -> list[Record]:
-        name = entries[0].conversation
+        name = entries[0].record.conversation
         if any(self.pasted in samples(entry.record) for entry in entries):
             self.pasted = ""
         self.mine = [*(other for other in self.mine[-3:] if other != name), name]

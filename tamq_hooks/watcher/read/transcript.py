@@ -42,7 +42,8 @@ class Transcript:
             return None
         if time.time() < agent.reply_due:
             return time.monotonic() + 0.005
-        return min(agent.pending.deadlines().values(), default=None)
+        due = [time.monotonic() + agent.read_due - time.time()] if agent.read_due else []
+        return min([*due, *agent.pending.deadlines().values()], default=None)
 
     def follow(self, occupant: Occupant) -> Agent:
         """The agent in front. One that was suspended and comes back goes on where it was."""
@@ -64,6 +65,8 @@ class Transcript:
             return
         has_ended = not process.family(agent.process.pid)
         for record in agent.read(self.pane.control.look):
+            if record.kind not in (Kind.PROMPT, Kind.REPLY):
+                continue
             self._last_record = time.monotonic()
             (self._prompt if record.kind is Kind.PROMPT else self._reply)(agent, record.text)
             agent.last_kind = record.kind
