@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tamq_hooks.store import files
+from tests.support import looks
 from tests.support.client import Client
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -38,8 +39,16 @@ def program(name, *arguments):
     return shlex.join([sys.executable, str(PROGRAMS / f"{name}.py"), *map(str, arguments)])
 
 
+def _checked(done, code):
+    assert "Traceback" not in done.stderr, done.stderr
+    assert code is None or done.returncode == code, f"{done.args} exited {done.returncode}\n{done.stdout}{done.stderr}"
+    return done
+
+
 class World:
-    def __init__(self, repos=("a", "b")):
+    def __init__(self, repos=("a", "b"), fork_server=None):
+        """With a `fork_server`, `start` and `send` run in it. All else runs the installed command."""
+        self._fork_server = fork_server
         # Not under pytest's tmp_path: a socket's path may be only about 100 bytes long.
         self.root = Path(tempfile.mkdtemp(prefix="tamq-", dir="/tmp")).resolve()
         self.home = self.root / "home"
@@ -115,12 +124,16 @@ class World:
     def run(self, *argv, code=0, stdin="", env=None, cwd=None):
         options = {"env": {**self.env, **(env or {})}, "cwd": cwd or self.root, "timeout": 300}
         done = subprocess.run(argv, input=stdin, capture_output=True, encoding="utf-8", **options)
-        assert "Traceback" not in done.stderr, done.stderr
-        assert code is None or done.returncode == code, f"{argv} exited {done.returncode}\n{done.stdout}{done.stderr}"
-        return done
+        return _checked(done, code)
 
     def tamq(self, *arguments, **options):
         return self.run(str(BIN / "tamq"), *arguments, **options)
+
+    def _forked_tamq(self, *arguments, stdin=""):
+        if not self._fork_server:
+            return self.tamq(*arguments, stdin=stdin)
+        argv = [str(word) for word in (BIN / "tamq", *arguments)]
+        return _checked(self._fork_server.run(argv, stdin, self.env, self.root, timeout=300), 0)
 
     def spawn(self, *arguments, **options):
         """Start tamq without waiting for it."""
@@ -132,27 +145,29 @@ class World:
     def start(self, *repos, command=None, mode=None, policy=None):
         """Start windows. Without a command, wait until each shell has drawn something."""
         given = {"--command": command, "--mode": mode, "--policy": policy}
-        self.tamq("--detach", *(word for flag in given.items() if flag[1] for word in flag), "--", *repos)
+        self._forked_tamq("--detach", *(word for flag in given.items() if flag[1] for word in flag), "--", *repos)
         for repo in repos if command is None else ():
             self.until(lambda repo=repo: self.screen(repo).strip())
 
     def send(self, text, *flags, sender="a", to="b"):
-        return self.tamq("send", "--from", sender, *flags, "-", stdin=f"To:{to}: {text}").stdout.strip()
+        return self._forked_tamq("send", "--from", sender, *flags, "-", stdin=f"To:{to}: {text}").stdout.strip()
 
     def json(self, *arguments):
         return json.loads(self.tamq(*arguments, "--json").stdout)
 
+    # Looking. These call what the commands call, in this process, and return what `--json` would print.
+
     def history(self):
-        return self.json("history", "--limit", "1000000")
+        return looks.history(self.env)
 
     def bodies(self):
-        return [message["body"] for message in self.history()]
+        return [message["body"] for message in looks.history(self.env, wake=False)]
 
     def inspect(self, message_id):
-        return self.json("inspect", message_id)
+        return looks.inspect(self.env, message_id)
 
     def status(self, repo):
-        return next(status for status in self.json("status")["repos"] if status["repo"] == repo)
+        return next(status for status in looks.statuses(self.env, TMUX) if status["repo"] == repo)
 
     def events(self, name=None):
         ledger = self.state / "ledger.jsonl"
@@ -170,11 +185,15 @@ class World:
         return self.history()
 
     def wait_state(self, message_id, state):
-        return self.until(lambda: (message := self.inspect(message_id))["state"] == state and message)
+        return self.until(
+            lambda: (message := looks.inspect(self.env, message_id, wake=False))["state"] == state and message
+        )
 
     def wait_held(self, message_id, reason):
         """Wait until a message is pending with a reason that holds this text."""
-        message = self.until(lambda: reason in ((found := self.inspect(message_id))["reason"] or "") and found)
+        message = self.until(
+            lambda: reason in ((found := looks.inspect(self.env, message_id))["reason"] or "") and found
+        )
         assert message["state"] == "pending"
         return message
 
@@ -231,3 +250,19 @@ class World:
 
     def watcher_pid(self, repo):
         return json.loads((self.state / "run/repos" / repo / "report").read_text())["pid"]
+
+
+class CommandWorld(World):
+    """A world whose looks run the real commands, for the tests of those commands. Its waits still start nothing."""
+
+    def history(self):
+        return self.json("history", "--limit", "1000000")
+
+    def bodies(self):
+        return [message["body"] for message in self.history()]
+
+    def inspect(self, message_id):
+        return self.json("inspect", message_id)
+
+    def status(self, repo):
+        return next(status for status in self.json("status")["repos"] if status["repo"] == repo)
