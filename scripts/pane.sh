@@ -64,11 +64,25 @@ run_command() {
     mark_exit
 }
 
+# An agent sets these for what it starts. Claude Code, for one, keeps no transcript if it inherits them.
+forget_parent_agent() {
+    [ -z "${OPENCODE-}" ] || unset AGENT
+    [ -z "${CLAUDECODE-}" ] || [ "${GIT_EDITOR-}" != true ] || unset GIT_EDITOR
+    unset AI_AGENT CLAUDECODE CLAUDE_PID CLAUDE_EFFORT CLAUDE_CODE_CHILD_SESSION CLAUDE_CODE_CHILD_NOTES_DIR \
+        CLAUDE_CODE_ENTRYPOINT CLAUDE_CODE_EXECPATH CLAUDE_CODE_MESSAGING_SOCKET CLAUDE_CODE_MESSAGING_TOKEN \
+        CLAUDE_CODE_SESSION_ID CLAUDE_CODE_SESSION_ATTENDED CLAUDE_CODE_STARTER_READS_FOLDER_SETTINGS \
+        CODEX_THREAD_ID CODEX_SESSION_ID CODEX_CI CODEX_SANDBOX CODEX_SANDBOX_NETWORK_DISABLED \
+        GEMINI_CLI GEMINI_CLI_NO_RELAUNCH GEMINI_CLI_WORKTREE_HANDLED OPENCODE OPENCODE_PID
+}
+
 mark_exit
+forget_parent_agent
 hooks=$5
 cd "$1" || exit
 export SHELL="$3"
 [ -z "$2" ] || run_command "$2"
+# The guide was for that command alone. In a later aider it would replace the user's own `read` setting.
+case ${AIDER_READ-} in */tamq-guide/*) unset AIDER_READ ;; esac
 if [ -n "$4" ]; then
     start_if_shell "$4"
     # As in tmux, the default shell reads it; sh does, if that one takes no -c.

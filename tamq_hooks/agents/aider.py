@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import BinaryIO
 
-from tamq_hooks.agents.common import drafts, errors, files, launch
+from tamq_hooks.agents.common import drafts, errors, files, launch, teaching
 from tamq_hooks.agents.common.agent import Agent, Composer, ComposerState, Kind, Record
 from tamq_hooks.agents.common.ownership import letters, samples
 from tamq_hooks.store.error_log import logged
@@ -36,7 +36,7 @@ class History(files.Tail):
 
 class Aider(Agent):
     name = "aider"
-    not_interactive = frozenset({"-m", "--message", "--msg", "-f", "--message-file", "--gui", "--browser"})
+    not_interactive = "-m --message --msg -f --message-file --gui --browser --commit --apply --exit --list-models"
     records_ends = False  # After a reply or an error it may ask the model again.
 
     def prepare(self) -> None:
@@ -45,20 +45,30 @@ class Aider(Agent):
         self.block: list[str] = []  # These lines are of the prompt, notice or reply that is being read.
         self.inside = ""  # This names which of the three it is.
         self.clears = 0
+        self.has_guide = teaching.is_in(self.process, "AIDER_READ") and "--read" not in launch.flags(self.arguments)
+        read = launch.option(self.arguments, "--read") or self._configured("read") or []
+        self.guide_files = tuple(map(str, read if isinstance(read, list) else [read]))
         self.was_asked = False  # The last input was a prompt for the model, and not a command such as `/run`.
         self.rivals: list[int] | None = None
         self.headings = 0 if self.since - processes.started(self.process.pid) < 2 else 1
 
-    def _setting(self, name: str, default: str) -> str:
+    def _root(self) -> str:
         root = self.folder
         while root != os.path.dirname(root) and not os.path.exists(os.path.join(root, ".git")):
             root = os.path.dirname(root)
-        root = self.folder if root == os.path.dirname(root) else root
+        return self.folder if root == os.path.dirname(root) else root
+
+    def _configured(self, name: str) -> object:
+        paths = (
+            os.path.join(folder, ".aider.conf.yml") for folder in (self.folder, self._root(), self.home("HOME", ""))
+        )
+        return next(filter(None, (_settings_in(path).get(name) for path in paths)), None)
+
+    def _setting(self, name: str, default: str) -> str:
         variable = "AIDER_" + name.upper().replace("-", "_")
         value = launch.option(self.arguments, f"--{name}") or processes.environment(self.process.pid).get(variable)
-        for folder in (self.folder, root, self.home("HOME", "")):
-            value = value or _settings_in(os.path.join(folder, ".aider.conf.yml")).get(name)
-        return os.path.realpath(os.path.join(self.folder, str(value)) if value else os.path.join(root, default))
+        path = str(value or self._configured(name) or os.path.join(self._root(), default))
+        return os.path.realpath(os.path.join(self.folder, path))
 
     def records(self, look: Callable[[], Screen]) -> list[Record]:
         lines = [line.decode(errors="replace") for line in self.history.lines()]
@@ -67,7 +77,7 @@ class Aider(Agent):
         shared = bool(self.rivals) or (headings > 0 and self.headings + headings > 1)
         self.headings += headings
         if headings or self.rivals is None:  # Every aider writes a heading as it starts.
-            others = (Aider(other, self.since) for other in launch.others(self.process))
+            others = (Aider(other, self.since) for other in launch.others(self.process, self.name))
             self.rivals = [other.process.pid for other in others if other.history.path == self.history.path]
         elif self.rivals:
             self.rivals = [pid for pid in self.rivals if processes.family(pid)]

@@ -5,19 +5,28 @@ import os
 import re
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
-from tamq_hooks.agents.common import drafts, errors, files
+from tamq_hooks.agents.common import drafts, errors, files, keys, launch, teaching
 from tamq_hooks.agents.common.agent import ENDS, Agent, Composer, ComposerState, Kind, Record
+from tamq_hooks.system import process as processes
 from tamq_hooks.vt.screen import Screen
 
 _PASTE = re.compile(r"\n*<pasted_content[^>\n]*>\n(.*?)\n</pasted_content[^>\n]*>\n?", re.DOTALL)
+_SPINNER = re.compile(r"[·✢✳✶✻✽*] \S.*…")
+_TYPED = ("typed", "queued", "suggestion_accepted")
 _NOT_NEW = ("isSidechain", "isMeta", "isAbortedMidStream", "isCompactSummary", "forkedFrom")
 
 
 class Claude(Agent):
     name = "claude"
-    not_interactive = frozenset({"-p", "--print", "mcp", "doctor", "update", "install", "plugin", "daemon"})
-    guide_files = ("CLAUDE.md", ".claude/CLAUDE.md")
+    not_interactive = (
+        "-p --print --output-format --input-format --bg --background -v auth auto-mode daemon doctor gateway import "
+        "install kill logs mcp plugin plugins purge respawn rm setup-token stop ultrareview update upgrade"
+    )
+    switches = r"-c|--(continue|verbose|bare|brief|ide|chrome|safe-mode|restricted|(no|allow|dangerously|strict)-.*)"
+    lists = r"--(add-dir|(dis)?allowed(T|-t)ools|betas|file|mcp-config|tools)"
+    guide_files = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")
     placeholder = r"\[Pasted text #\d+( \+\d+ lines?)?\]"
     mention = r"(?<![^\s。、？！\ufeff])(?=@\S)"
 
@@ -28,10 +37,26 @@ class Claude(Agent):
         self.checked = self.since  # `session` was last known to be the current one at this time.
         self.tail: files.Tail | None = None
         self.read_ids: list[str] = []  # A fork copies the latest records, which must not count twice.
+        self.only_background = False  # The turn is over, and sub-agents that it started are still at work.
+        self.own_id: tuple[int, str] | None = None  # Its state file has been found under this id.
+        self.submit_key = _submit_key(os.path.join(self.root, "keybindings.json"))
+        has_hooks = launch.flags(self.arguments).isdisjoint(("--bare", "--safe-mode"))
+        self.has_guide = has_hooks and teaching.is_in(self.process, "CLAUDE_CODE_PLUGIN_DIRS")
+
+    def _own_state(self, folder: str) -> files.Json:
+        """The process may be a launcher of the same name, or may know itself by its id in a pid namespace."""
+        family = () if self.own_id else processes.family(self.process.pid)
+        members = (member.pid for member in family if member.group == self.process.group)
+        for pid, namespace in [self.own_id] if self.own_id else map(processes.own_id, members):
+            state = files.load(os.path.join(folder, f"{pid}.json"))
+            if state and state.get("pidDomain", namespace).endswith(namespace):  # Every namespace has the low ids.
+                self.own_id = (pid, namespace)
+                return state
+        return {}
 
     def _session_file(self) -> files.Json:
         folder = os.path.join(self.root, "sessions")
-        state = files.load(os.path.join(folder, f"{self.process.pid}.json"))
+        state = self._own_state(folder)
         if job := state.get("parkedJobId"):
             # The agents view (left arrow) hands the conversation to a background process.
             states = (files.load(os.path.join(folder, name)) for name in files.names(folder) if name.endswith(".json"))
@@ -67,6 +92,8 @@ class Claude(Agent):
 
     def _parse(self, line: bytes) -> list[Record]:
         said = _said(record := json.loads(line), self.session)
+        if said or record.get("type") == "user":
+            self.only_background = bool(record.get("pendingBackgroundAgentCount"))
         if not said or files.time_of(record) < self.since or record["uuid"] in self.read_ids:
             return []
         self.read_ids = [*self.read_ids[-31:], record["uuid"]]
@@ -89,7 +116,10 @@ class Claude(Agent):
             return Composer(ComposerState.DIALOG if chosen else ComposerState.UNKNOWN)
         if "jobId" in state and f" {state.get('name')} " not in rows[top - 1]:
             return Composer(ComposerState.UNKNOWN)  # The pane shows some other background conversation.
-        if state.get("status") == "busy" or any("esc to interrupt" in row for row in rows[end:]):
+        if any(re.match(r"\W*◯ main\b", row) for row in rows[end:]):
+            return Composer(ComposerState.UNKNOWN)  # A prompt would go to the sub-agent that is on view.
+        in_turn = not self.only_background or any(map(_SPINNER.match, rows[max(top - 8, 0) : top]))
+        if (state.get("status") == "busy" and in_turn) or any("esc to interrupt" in row for row in rows[end:]):
             return Composer(ComposerState.BUSY)
         text = drafts.typed(screen, top, end, 2)
         if rows[top].startswith("!"):
@@ -107,16 +137,27 @@ def _said(record: files.Json, session: str) -> list[Record]:
     if record["type"] == "assistant":
         texts = files.texts(content := record["message"]["content"])
         if record.get("isApiErrorMessage"):
-            return [Record(Kind.FAILURE, errors.describe(record.get("error"), " ".join(texts)), session)]
+            lifts_at = (record.get("quotaLimits") or {}).get("resetsAt")
+            return [Record(Kind.FAILURE, errors.describe(record.get("error"), " ".join(texts)), session, lifts_at)]
         calls = [part for part in content if isinstance(part, dict) and part.get("type", "").endswith("tool_use")]
         return [Record(Kind.REPLY, text, session) for text in texts] + [Record(Kind.TOOL, "", session) for _ in calls]
-    if record["type"] == "user" and record.get("promptSource") in ("typed", "queued"):
+    if record["type"] == "user" and record.get("promptSource") in _TYPED:
         content = record["message"]["content"]
     elif record["type"] == "attachment" and _typed_mid_turn(record["attachment"]):
         content = record["attachment"]["prompt"]
     else:
         return []
     return [Record(Kind.PROMPT, _PASTE.sub(r"\1", text), session) for text in files.texts(content)]
+
+
+def _submit_key(path: str) -> bytes:
+    """Enter, unless the user has given it another job and submitting to another key."""
+    bound = {b"\r": "chat:submit"}
+    with suppress(*files.READ_ERRORS):  # Most users have no such file, and Claude Code passes over a bad one.
+        for block in files.load(path)["bindings"]:
+            if block["context"] == "Chat":
+                bound |= {keys.sequence(name): action for name, action in block["bindings"].items()}
+    return next((key for key, action in bound.items() if key and action == "chat:submit"), b"\r")
 
 
 def _typed_mid_turn(attachment: files.Json) -> bool:

@@ -7,7 +7,7 @@ import sqlite3
 from contextlib import closing
 from urllib.parse import quote
 
-from tamq_hooks.agents.common import errors, files
+from tamq_hooks.agents.common import errors, files, launch, teaching
 from tamq_hooks.agents.common.agent import Composer, ComposerState, Kind, Record
 from tamq_hooks.agents.common.ownership import Entry, SharedFolderAgent
 from tamq_hooks.system import process as processes
@@ -34,9 +34,12 @@ _WHAT_FOLLOWED = """
 
 class Opencode(SharedFolderAgent):
     name = "opencode"
-    not_interactive = frozenset(
-        {"run", "serve", "web", "acp", "auth", "providers", "mcp", "models", "stats", "export", "import", "upgrade"}
+    not_interactive = (
+        "run serve web acp auth providers mcp models stats export import upgrade uninstall completion debug agent "
+        "github session plugin db -v"
     )
+    switches = r"-c|--(continue|fork|auto|pure|mini|mdns|print-logs|no-.*)"
+    lists = r"--cors"
     placeholder = r"\[Pasted ~\d+ lines\]"
     guide_files: tuple[str, ...] = ("AGENTS.md", "CLAUDE.md", "CONTEXT.md")
 
@@ -47,7 +50,9 @@ class Opencode(SharedFolderAgent):
             self.guide_files = ("AGENTS.md", "CONTEXT.md")
         name = environment.get("OPENCODE_DB") or "opencode.db"
         self.database = os.path.join(self.home("XDG_DATA_HOME", ".local/share"), "opencode", name)
-        project = self.arguments[0] if self.arguments else ""
+        self.knows_database = "OPENCODE_DB" in environment
+        self.has_guide = teaching.is_in(self.process, "OPENCODE_CONFIG_CONTENT")
+        project = launch.first_operand(self.arguments, self.switches, self.lists)
         if os.path.isdir(os.path.join(self.folder, project)):
             self.folder = os.path.realpath(os.path.join(self.folder, project))
         self.last: tuple[int, str] | None = None  # These are the rowid and id of the last event read.
@@ -55,6 +60,8 @@ class Opencode(SharedFolderAgent):
         self.ended: list[tuple[str, str, Entry]] = []  # Each (part, message, text) may yet prove to be cut off.
 
     def entries(self) -> list[Entry]:
+        if not self.knows_database:
+            self._find_database()
         if not os.path.exists(self.database):
             return []
         with closing(sqlite3.connect(f"file:{quote(self.database)}?mode=ro", uri=True, timeout=0.2)) as database:
@@ -66,6 +73,13 @@ class Opencode(SharedFolderAgent):
                 if self.last:
                     raise
                 return []  # opencode is still making its tables. If they never come, the silence is noticed.
+
+    def _find_database(self) -> None:
+        """Each release channel has a database of its own, and only the process knows its channel."""
+        paths = (path for member in processes.family(self.process.pid) for path in processes.open_files(member.pid))
+        if path := next((path for path in paths if re.search(r"/opencode(-[^/]+)?\.db$", path)), None):
+            self.last = self.last if path == os.path.realpath(self.database) else None
+            self.database, self.knows_database = path, True
 
     def _collect(self, database: sqlite3.Connection) -> None:
         newest = database.execute("SELECT rowid, id FROM event ORDER BY rowid DESC LIMIT 1").fetchone()
@@ -110,16 +124,15 @@ class Opencode(SharedFolderAgent):
     def conversation_rows(self, screen: Screen) -> list[str]:
         """Without the sidebar of a wide screen, whose words would come between those of a text."""
         rows = screen.rows()
-        edge = next((found.end() for row in reversed(rows) if (found := re.match(r" *╹▀+", row))), screen.width)
+        edge = frame[2] if (frame := _frame(screen, rows)) else screen.width
         return [re.sub(r"(?<=\S) {8,}\S.*", "", row[:edge]) if edge < screen.width - 8 else row for row in rows]
 
     def composer(self, screen: Screen) -> Composer:
         rows = screen.rows()
-        frame = next(((y, found) for y in range(len(rows) - 1, 2, -1) if (found := re.match(" *╹▀*", rows[y]))), None)
-        if not frame:
+        if not (frame := _frame(screen, rows)):
             asks = not screen.cursor_visible and any(row.lstrip().startswith("┃") for row in rows[-4:])
             return Composer(ComposerState.DIALOG if asks else ComposerState.UNKNOWN)
-        bottom, bar = frame[0], frame[1][0].index("╹")
+        bottom, bar, edge = frame
         top = bottom
         while top and rows[top - 1][: bar + 1].lstrip() == "┃":
             top -= 1
@@ -129,7 +142,6 @@ class Opencode(SharedFolderAgent):
         footer = "\n".join(rows[bottom + 1 :])
         if re.search(r"esc (again to )?interrupt|[⬝■]{4}", footer):
             return Composer(ComposerState.BUSY)
-        edge = frame[1].end() if "▀" in frame[1][0] else screen.width
         text = "\n".join(row[bar + 3 : edge].rstrip() for row in rows[top + 1 : bottom - 2])
         if rows[bottom - 1][bar + 3 : edge].strip() == "Shell":
             return Composer(ComposerState.DRAFT, "!" + text)
@@ -138,6 +150,19 @@ class Opencode(SharedFolderAgent):
             # Until the model's name is there opencode is still starting, and drops what it is given.
             return Composer(ComposerState.EMPTY if " · " in rows[bottom - 1] else ComposerState.UNKNOWN)
         return Composer(ComposerState.DRAFT, text, scrolled=bottom - top - 3 >= 6)
+
+
+def _frame(screen: Screen, rows: list[str]) -> tuple[int, int, int] | None:
+    """The row under the composer, the column of its bar, and its right edge."""
+    for y in range(len(rows) - 1, 2, -1):
+        if foot := re.match("( *)╹(▀*)", rows[y]):
+            return y, len(foot[1]), foot.end() if foot[2] else screen.width
+    # A transparent theme draws no foot. The hints under the composer then show how wide it is.
+    if not (screen.cursor_visible and (bar := re.match(" *┃", rows[screen.cursor_y]))):
+        return None
+    bottom = next((y for y in range(screen.cursor_y, len(rows) - 1) if not rows[y].startswith(bar[0])), None)
+    hints = bottom and re.match(r".*? commands\b", rows[bottom + 1])
+    return (bottom, bar.end() - 1, hints.end()) if bottom and hints else None
 
 
 def _said(thing: files.Json, role: str, session: str) -> Record | None:

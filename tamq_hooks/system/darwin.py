@@ -7,9 +7,12 @@ That record therefore comes from sysctl, which tells anyone.
 import ctypes
 import os
 import struct
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import psutil
+
+_Fact = TypeVar("_Fact")
 
 _KERN_PROC_PID = (1, 14, 1)  # CTL_KERN, KERN_PROC, KERN_PROC_PID
 _PROC_PPID_ONLY, _PROC_PIDTASKINFO = 6, 4
@@ -36,10 +39,7 @@ class Darwin:
     def describe(self, pid: int) -> tuple[int, int, int, bool, tuple[str, ...]] | None:
         if not (record := self._record(pid)):
             return None
-        try:
-            argv = tuple(psutil.Process(pid).cmdline())
-        except (psutil.Error, OSError):  # The process is another user's, or is amid an exec or its exit.
-            argv = ()
+        argv = tuple(_ask(pid, lambda process: process.cmdline()) or ())
         asleep = record.state != _SSTOP and self._running_threads(pid) == 0
         name = os.fsdecode(record.command.partition(b"\0")[0])
         return record.parent, record.group, record.front_group, asleep, argv or (name,)
@@ -62,6 +62,27 @@ class Darwin:
         record = self._record(pid)
         return not record or record.state != _SSTOP
 
+    def pids(self) -> list[int]:
+        return psutil.pids()
+
+    def folder(self, pid: int) -> str:
+        return _ask(pid, lambda process: process.cwd()) or ""
+
+    def environment(self, pid: int) -> dict[str, str]:
+        return _ask(pid, lambda process: process.environ()) or {}
+
+    def open_files(self, pid: int) -> list[str]:
+        return [file.path for file in _ask(pid, lambda process: process.open_files()) or ()]
+
+    def executable(self, pid: int) -> str:
+        return _ask(pid, lambda process: process.exe()) or ""
+
+    def terminal(self, pid: int) -> str:
+        return _ask(pid, lambda process: process.terminal()) or ""
+
+    def own_id(self, pid: int) -> tuple[int, str]:
+        return pid, ""
+
     def _record(self, pid: int) -> _KinfoProc | None:
         name = (ctypes.c_int * 4)(*_KERN_PROC_PID, pid)
         buffer, size = ctypes.create_string_buffer(_KINFO_PROC.size), ctypes.c_size_t(_KINFO_PROC.size)
@@ -77,3 +98,10 @@ class Darwin:
         buffer = ctypes.create_string_buffer(_TASK_INFO.size)
         size = self._system.proc_pidinfo(pid, _PROC_PIDTASKINFO, ctypes.c_uint64(0), buffer, len(buffer))
         return int(_TASK_INFO.unpack(buffer.raw)[0]) if size == len(buffer) else None
+
+
+def _ask(pid: int, question: Callable[[psutil.Process], _Fact]) -> _Fact | None:
+    try:
+        return question(psutil.Process(pid))
+    except (psutil.Error, OSError):  # The process is another user's, or is amid an exec or its exit.
+        return None

@@ -1,19 +1,12 @@
 """Looks at the processes in a pane, and starts none to do so.
 
-What every message needs comes straight from the kernel, through procfs.py or darwin.py: psutil knows no
-foreground process group, and reads every process on the machine to find the children of one. The rest comes
-from psutil, which is imported late because it costs a watcher 13 ms and 1 MiB.
+The facts come from the kernel, through procfs.py or darwin.py. psutil knows no foreground process group, reads
+every process on the machine to find the children of one, and costs a watcher 1 MiB, so only macOS uses it.
 """
 
 import os
 import time
-from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
-
-if TYPE_CHECKING:
-    import psutil
-
-_Fact = TypeVar("_Fact")
+from typing import NamedTuple, Protocol
 
 
 class Process(NamedTuple):
@@ -38,6 +31,20 @@ class Kernel(Protocol):
     def started(self, pid: int) -> float | None: ...
 
     def may_be_reading(self, pid: int) -> bool: ...
+
+    def pids(self) -> list[int]: ...
+
+    def folder(self, pid: int) -> str: ...
+
+    def environment(self, pid: int) -> dict[str, str]: ...
+
+    def open_files(self, pid: int) -> list[str]: ...
+
+    def executable(self, pid: int) -> str: ...
+
+    def terminal(self, pid: int) -> str: ...
+
+    def own_id(self, pid: int) -> tuple[int, str]: ...
 
 
 def _this_kernel() -> Kernel:
@@ -66,9 +73,7 @@ def family(root: int) -> tuple[Process, ...]:
 
 def everyone() -> list[Process]:
     """Every process on the machine. This is too slow for a path that every message takes."""
-    import psutil
-
-    return [Process(pid, *fields) for pid in psutil.pids() if (fields := _kernel.describe(pid))]
+    return [Process(pid, *fields) for pid in _kernel.pids() if (fields := _kernel.describe(pid))]
 
 
 def children(pid: int) -> list[int]:
@@ -87,24 +92,29 @@ def started(pid: int) -> float:
 
 def folder(pid: int) -> str:
     """The working folder, or "" if the process has ended."""
-    return _ask(pid, lambda process: process.cwd()) or ""
+    return _kernel.folder(pid)
 
 
 def environment(pid: int) -> dict[str, str]:
     """The variables that the process started with."""
-    return _ask(pid, lambda process: process.environ()) or {}
+    return _kernel.environment(pid)
 
 
 def open_files(pid: int) -> list[str]:
-    """The paths of the regular files that the process has open."""
-    return [file.path for file in _ask(pid, lambda process: process.open_files()) or ()]
+    """The paths of the files that the process has open."""
+    return _kernel.open_files(pid)
 
 
-def _ask(pid: int, question: Callable[["psutil.Process"], _Fact]) -> _Fact | None:
-    """The answer is None for a process that has ended or is another user's. Neither is a fault."""
-    import psutil
+def executable(pid: int) -> str:
+    """The file that the process runs, with links resolved."""
+    return _kernel.executable(pid)
 
-    try:
-        return question(psutil.Process(pid))
-    except psutil.Error:
-        return None
+
+def terminal(pid: int) -> str:
+    """A path that opens the terminal which the process reads, or "" if it reads none."""
+    return _kernel.terminal(pid)
+
+
+def own_id(pid: int) -> tuple[int, str]:
+    """The id by which the process knows itself, and the name of its pid namespace, if the system has those."""
+    return _kernel.own_id(pid)

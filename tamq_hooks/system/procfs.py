@@ -25,8 +25,7 @@ def children(pid: int) -> list[int]:
             threads = os.listdir(tasks) if os.stat(tasks := f"/proc/{pid}/task").st_nlink > 3 else [str(pid)]
             return [int(child) for thread in threads for child in _read(pid, f"task/{thread}/children").split()]
         return []
-    pids = map(int, filter(str.isdigit, os.listdir("/proc")))
-    return [other for other in pids if _stat(other)[1:2] == [str(pid)]]
+    return [other for other in pids() if _stat(other)[1:2] == [str(pid)]]
 
 
 def started(pid: int) -> float | None:
@@ -41,6 +40,46 @@ def may_be_reading(pid: int) -> bool:
         if len(os.listdir(f"/proc/{pid}/task")) == 1:
             return not _NOT_READING.search(_read(pid, "wchan"))
     return True
+
+
+def pids() -> list[int]:
+    return [int(name) for name in os.listdir("/proc") if name.isdigit()]
+
+
+def folder(pid: int) -> str:
+    return _link(pid, "cwd")
+
+
+def environment(pid: int) -> dict[str, str]:
+    pairs = (entry.partition("=") for entry in _read(pid, "environ").split("\0"))
+    return {name: value for name, equals, value in pairs if name and equals}
+
+
+def open_files(pid: int) -> list[str]:
+    with suppress(OSError):  # The process has ended, or is another user's.
+        return [path for fd in os.listdir(f"/proc/{pid}/fd") if (path := _link(pid, f"fd/{fd}")).startswith("/")]
+    return []
+
+
+def executable(pid: int) -> str:
+    return _link(pid, "exe")
+
+
+def terminal(pid: int) -> str:
+    """The device's own name may be of another mount namespace, and is soon reused."""
+    return f"/proc/{pid}/fd/0" if _link(pid, "fd/0").startswith("/dev/pts/") else ""
+
+
+def own_id(pid: int) -> tuple[int, str]:
+    innermost = re.search(r"(?m)^NSpid:.*\b(\d+)$", _read(pid, "status"))
+    return int(innermost[1]) if innermost else pid, _link(pid, "ns/pid")
+
+
+def _link(pid: int, name: str) -> str:
+    """The path is empty if the process has ended, or is another user's."""
+    with suppress(OSError):
+        return os.readlink(f"/proc/{pid}/{name}").removesuffix(" (deleted)")
+    return ""
 
 
 def _stat(pid: int) -> list[str]:

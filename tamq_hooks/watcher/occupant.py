@@ -1,15 +1,17 @@
 """What is in front in a pane. This decides where its messages are read from, and how it may be given one."""
 
 import os
+from contextlib import suppress
 from enum import Enum
 from functools import lru_cache
 from typing import NamedTuple
 
-from tamq_hooks.agents import recognise
-from tamq_hooks.agents.common.agent import Agent
+from tamq_hooks.agents import Found, recognise, recognise_by_state
 from tamq_hooks.protocol import programs
 from tamq_hooks.protocol.programs import name_of
+from tamq_hooks.system import process as processes
 from tamq_hooks.system.process import Process
+from tamq_hooks.system.tty import Tty
 
 LAUNCHER = "scripts/pane.sh"
 
@@ -30,7 +32,8 @@ class Occupant(NamedTuple):
     is_relay: bool = False  # It passes keys on to a shell elsewhere.
     is_command: bool = False  # It is the window's --command.
     replaces_command: bool = False  # The window has a --command, and that has ended.
-    agent: tuple[type[Agent], Process] | None = None
+    agent: Found | None = None
+    terminal: str = ""  # A wrapper has given the agent this terminal in place of the pane's.
 
     @property
     def pid(self) -> int:
@@ -66,9 +69,36 @@ class Occupant(NamedTuple):
         return all(process.asleep for process in self.front)
 
 
-@lru_cache(maxsize=4)  # The answer is needed for every message, and seldom changes.
-def identify(family: tuple[Process, ...], full_screen: bool, command: str) -> Occupant:
+def identify(family: tuple[Process, ...], full_screen: bool, command: str, tty: Tty) -> Occupant:
     """`family` is the pane's first process and its descendants."""
+    occupant = _by_processes(family, full_screen, command)
+    if occupant.agent or not occupant.front or occupant.is_local_shell or occupant.name in programs.PAGERS:
+        return occupant
+    if agent := recognise_by_state(occupant.front):
+        return occupant._replace(kind=Kind.AGENT, agent=agent, is_relay=False)
+    with suppress(OSError):  # The pane has just closed.
+        # A program that leaves the pane in line mode passes no keys on, so the agent is its own business.
+        if (wrapped := _wrapped_agent(occupant, family)) and not tty.modes().by_line:
+            return wrapped
+    return occupant
+
+
+def _wrapped_agent(wrapper: Occupant, family: tuple[Process, ...]) -> Occupant | None:
+    """An agent in front on a terminal that the pane's program has made, or in a session of its own on the pane's."""
+    outer = wrapper.front[0].front_group
+    below = [process for process in _descendants(wrapper.front, family) if process.front_group != outer]
+    agent = recognise([process for process in below if process.front_group in (process.group, 0, -1)])
+    if not agent or not processes.terminal(agent[1].pid):
+        return None
+    session = [process for process in below if process.front_group == agent[1].front_group]
+    front = tuple(process for process in session if process.group == agent[1].group)
+    # The terminal lasts as long as its first process, which may be a shell that outlives the agent.
+    terminal = processes.terminal(session[0].pid) if agent[1].front_group > 0 else ""
+    return wrapper._replace(kind=Kind.AGENT, front=front, is_relay=False, agent=agent, terminal=terminal)
+
+
+@lru_cache(maxsize=4)  # The answer is needed for every message, and seldom changes.
+def _by_processes(family: tuple[Process, ...], full_screen: bool, command: str) -> Occupant:
     if not family or family[0].front_group <= 0:
         return Occupant(Kind.NOTHING)
     launched = any(map(_is_launcher, family))
@@ -83,7 +113,7 @@ def identify(family: tuple[Process, ...], full_screen: bool, command: str) -> Oc
     shell = _nearest_shell(front, family)
     occupant = Occupant(Kind.PROGRAM, front, shell, False, is_command, bool(command) and not launched)
     names = [name_of(process.argv) for process in front]
-    if agent := recognise(list(front)):
+    if agent := recognise(front):
         return occupant._replace(kind=Kind.AGENT, agent=agent)
     if not programs.PAGERS.isdisjoint(names):
         return occupant._replace(kind=Kind.FULL_SCREEN)
@@ -114,13 +144,16 @@ def _nearest_shell(front: tuple[Process, ...], family: tuple[Process, ...]) -> i
 
 def _relays_to_shell(front: tuple[Process, ...], family: tuple[Process, ...]) -> bool:
     """Whether the program has started a shell on a terminal of its own, as `script` does."""
-    below = {process.pid for process in front}
+    return any(p.front_group != front[0].front_group and _is_interactive_shell(p) for p in _descendants(front, family))
+
+
+def _descendants(front: tuple[Process, ...], family: tuple[Process, ...]) -> list[Process]:
+    found, parents = [], {process.pid for process in front}
     for process in family:
-        if process.parent in below:
-            below.add(process.pid)
-            if process.front_group != front[0].front_group and _is_interactive_shell(process):
-                return True
-    return False
+        if process.parent in parents:
+            parents.add(process.pid)
+            found.append(process)
+    return found
 
 
 def _runs(process: Process, command: str) -> bool:

@@ -96,7 +96,7 @@ class WatchedPane:
 
     def _identify(self) -> Occupant:
         info = self.control.info
-        return identify(process.family(info.pid), self.stream.full_screen, info.command)
+        return identify(process.family(info.pid), self.stream.full_screen, info.command, self.tty)
 
     def has_only_drawn_once(self) -> bool:
         """Whether a full-screen program has been silent since its first drawing, so that nothing typed shows."""

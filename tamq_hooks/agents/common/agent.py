@@ -58,8 +58,10 @@ class Agent:
     """One running agent. It is pickled with its watcher's state, so it keeps no file open."""
 
     name: ClassVar[str]
-    not_interactive: ClassVar[frozenset[str]] = frozenset()  # These arguments make it an ordinary program.
-    submit_key: ClassVar[bytes] = b"\r"
+    not_interactive: ClassVar[str] = ""  # Any of these subcommands and flags makes it an ordinary program.
+    switches: ClassVar[str] = "(?!)"  # This pattern matches the flags that take no value.
+    lists: ClassVar[str] = "(?!)"  # This pattern matches the flags that take several.
+    submit_key = b"\r"
     placeholder: ClassVar[str] = "(?!)"  # This pattern matches what the agent draws in place of a long paste.
     mention: ClassVar[str] = "(?!)"  # This pattern matches where a backslash keeps a file from being attached.
     settle = 0.05  # TAMQ waits this many seconds from seeing a paste on screen to submitting it.
@@ -72,14 +74,14 @@ class Agent:
         self.process = process
         self.since = since  # Records older than this belong to the past, and send nothing.
         self.warning: str | None = None  # `tamq status` shows this while replies cannot be read.
-        self.arguments = launch.program(process)[1]
+        self.arguments = launch.command(process)[1:]
         self.folder = processes.folder(process.pid)
         self.pending = PendingPrompts()
         self.operator_said: list[str] = []  # A reply that repeats these `To:` lines does not send them again.
         self.last_kind = Kind.REPLY
         self.reply_due = 0.0  # Until then a reply is expected at any moment, with no output to announce it.
         self.read_due: float | None = None  # One more read is needed at this time, even if the pane stays quiet.
-        self.in_turn = False
+        self.in_turn = False  # No end has been read since the last text. An interrupted turn leaves this so.
         self.ending: Record | None = None  # The turn ends so, unless it goes on.
         self.replied = False
         self.prompts = 0
@@ -89,9 +91,9 @@ class Agent:
         self.prepare()
 
     @classmethod
-    def runs_as(cls, process: Process) -> bool:
-        """Whether this process, which runs the agent's program, is its interactive form."""
-        return not launch.argument_names(process) & (cls.not_interactive | {"--help", "-h", "--version"})
+    def is_interactive(cls, arguments: tuple[str, ...]) -> bool:
+        given = {*launch.flags(arguments), launch.first_operand(arguments, cls.switches, cls.lists)}
+        return given.isdisjoint([*cls.not_interactive.split(), "--help", "-h", "--version"])
 
     def prepare(self) -> None:
         """Notes where the transcript will be, while the process is there to ask."""
@@ -182,7 +184,7 @@ class Agent:
                 self.in_turn = record.kind not in ENDS
             was_idle = False
         if self.ending and was_idle:
-            found, self.ending = [self.ending], None
+            found, self.ending, self.in_turn = [self.ending], None, False
         return found
 
     def _notice_silence(self, look: Callable[[], Screen], prompts: int) -> None:

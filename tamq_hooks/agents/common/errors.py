@@ -5,7 +5,7 @@ import re
 _CAUSES = {
     "usage limit": r"\b(429|402)\b|(rate|usage).?limit|quota|billing|credit",
     "login": r"\b40[13]\b|auth|api.?key",
-    "server error": r"\b5\d\d\b|server|overloaded|unavailable|connection",
+    "server error": r"\b5\d\d\b|server|overloaded|high demand|unavailable|connection",
 }
 _LONGEST = 160
 

@@ -37,7 +37,7 @@ def changed(path: str) -> float:
     """When a file was last written, or 0 if it is missing."""
     try:
         return os.stat(path).st_mtime
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
         return 0
 
 

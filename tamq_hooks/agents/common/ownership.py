@@ -67,6 +67,10 @@ class SharedFolderAgent(Agent):
     def is_rival(self, other: Agent) -> bool:
         return other.folder == self.folder
 
+    def may_have_unseen_rival(self) -> bool:
+        """Whether a conversation in this folder may be held by something other than this agent's program."""
+        return False
+
     def shows_paste(self, composer: Composer, text: str) -> bool:
         self.pasted = letters(text)[-SAMPLE_SIZE:]
         return super().shows_paste(composer, text)
@@ -187,8 +191,10 @@ class SharedFolderAgent(Agent):
         return any(len(sample) >= SHORTEST_SAMPLE and not any(sample in text for text in known) for sample in shown)
 
     def _alone(self) -> bool:
+        if self.may_have_unseen_rival():
+            return False
         if time.time() - self.rival_search[0] > TIE_SECONDS:
-            rivals = (type(self)(other, self.since) for other in launch.others(self.process))
+            rivals = (type(self)(other, self.since) for other in launch.others(self.process, self.name))
             self.rival_search = (time.time(), any(map(self.is_rival, rivals)))
         return not self.rival_search[1]
 

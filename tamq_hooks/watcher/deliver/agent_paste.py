@@ -43,7 +43,7 @@ class AgentPaste(Paste):
             raise Held(f"{self.reader.name} had a draft in its composer a moment ago", poll=True)
         self._check_started(screen)
         # The screen may be left from before a Ctrl-Z, or keys that it does not show yet may be on their way.
-        if self.pane.tty.modes().by_line or self.pane.tty.unread():
+        if self.tty.modes().by_line or self.tty.unread():
             raise self.not_reading()
 
     def _check_started(self, screen: Screen) -> None:
@@ -70,7 +70,7 @@ class AgentPaste(Paste):
         self.transcript.read()
         if self.was_taken():
             return True
-        if self.pane.tty.unread():
+        if self.tty.unread():
             raise self.not_reading()
         if self._composer().state is not ComposerState.EMPTY:
             pending.missed_since = None
@@ -133,14 +133,14 @@ class AgentPaste(Paste):
             while pane.pump() > 2000:  # one look for a whole drawing
                 pass
             composer = self._composer()
-            return self._is_in(composer) or (composer.state is ComposerState.DIALOG and not pane.tty.unread())
+            return self._is_in(composer) or (composer.state is ComposerState.DIALOG and not self.tty.unread())
 
         def has_stopped_reading() -> bool:
-            return pane.tty.modes().by_line or self._has_ended()
+            return self.tty.modes().by_line or self._has_ended()
 
         pane.pump(0.05)
         if not pane.wait(lambda: has_stopped_reading() or has_arrived(), SHOW_TIMEOUT, every=0.05):
-            return not pane.tty.unread()
+            return not self.tty.unread()
         if has_stopped_reading() and not self.reader.pending.was_shown:
             return False
         pane.pause(self.reader.settle)

@@ -7,7 +7,7 @@ look again, and only then submit, once.
 from tamq_hooks.agents.common.agent import Agent, ComposerState
 from tamq_hooks.mail.lifecycle import UNKNOWN
 from tamq_hooks.protocol.message import Mode
-from tamq_hooks.system.tty import INPUT_LIMIT
+from tamq_hooks.system.tty import INPUT_LIMIT, Tty
 from tamq_hooks.tmux.pane import Blocked
 from tamq_hooks.vt.screen import Screen
 from tamq_hooks.watcher.deliver.any_program import AnyProgram
@@ -31,6 +31,7 @@ class Paste:
 
     def __init__(self, pane: WatchedPane, occupant: Occupant, token: str, text: str) -> None:
         self.pane, self.occupant, self.token, self.text = pane, occupant, token, text
+        self.tty = Tty(occupant.terminal) if occupant.terminal else pane.tty
 
     def check_ready(self) -> None:
         """Raises Held or Blocked unless the text can be placed now."""
@@ -74,10 +75,10 @@ class Paste:
         if self._wait_until_read() and not self._has_ended():
             return True
         # tmux keeps what the kernel has no room for. After a flush it would write that as keys, with no bracket.
-        if not self._has_ended() and not 0 < size == pane.tty.unread() < INPUT_LIMIT:
+        if not self._has_ended() and not 0 < size == self.tty.unread() < INPUT_LIMIT:
             raise self.not_reading()
-        while pane.tty.unread():
-            pane.tty.discard_input()
+        while self.tty.unread():
+            self.tty.discard_input()
             pane.catch_up()
         pane.set_progress(Progress(pid=self.occupant.pid if self._has_ended() else 0))
         return False
