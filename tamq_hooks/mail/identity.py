@@ -58,3 +58,9 @@ def own_repo(store: Store, flag: str) -> str:
 def _same_folder(first: str, second: str) -> bool:
     folders = registry.repos()
     return first in folders and os.path.realpath(folders[first]) == os.path.realpath(folders[second])
+
+
+def peers(store: Store, repo: str) -> list[str]:
+    """The other repos, and first those that have had a window."""
+    started = set(store.repos_with_endpoint())
+    return sorted(registry.repos().keys() - {repo}, key=lambda slug: (slug not in started, slug))

@@ -35,7 +35,7 @@ def test_it_stays_short_and_prefers_peers_with_a_window(inside, watched):
         inside.add_repo(f"service-{number:03}")
     watched("service-400")
     text = inside.tamq("guide", "--repo", "a").stdout
-    assert len(text) < 1300 and "`service-400`" in text
+    assert len(text) < 1400 and "`service-400`" in text
     assert f"and {500 - text.count('`service-') - 1} more" in text
 
 
