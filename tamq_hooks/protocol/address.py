@@ -19,6 +19,32 @@ def addressed(text: str) -> str | None:
     return text[match.end() :] if match and not match[1] else None
 
 
+def addressed_in_markdown(line: str) -> tuple[str, bool] | None:
+    """What follows `To:` once a model's marks are taken off the address, and whether the slug had its colon."""
+    # These patterns are compiled at their first use, which a send never makes.
+    start = re.match(r" {0,3}(?:#{1,6}[ \t]+)?([*_`]{0,4})[Tt][Oo](?=[*_`]{0,4}:)", line)
+    if not start or (rest := _without_closing(start[1][::-1], line[start.end() :])) is None:
+        return None
+    plain = "To" + re.sub(r"^:([ \t]*)([*_`]{1,3})([^\s:]{1,256}?:?)\2(?=[:\s]|$)", r":\1\3", rest)
+    if (text := addressed(plain)) is not None:
+        return text, True
+    alone = re.fullmatch(r"To:[ \t]*(@?[^\s:,@]+(?:, ?@?[^\s:,@]+)*)\s*", plain)
+    return (f"{alone[1]}:", False) if alone and line[0] != " " else None  # An indented `to: b` is YAML.
+
+
+def _without_closing(mark: str, text: str) -> str | None:
+    """None if the mark is a backtick that closes in the middle of the message, as it does round an example."""
+    depth = 1
+    for found in re.finditer(re.escape(mark), text) if mark else ():
+        before, after = text[found.start() - 1 : found.start()], text[found.end() : found.end() + 1]
+        if not (before.isalnum() and after.isalnum()):
+            depth += 1 if before.isspace() else -1
+        if not depth:
+            head, tail = text[: found.start()], text[found.end() :]
+            return None if "`" in mark and tail.strip() and re.search(r".: +\S", head) else head + tail
+    return text
+
+
 def commanded(text: str) -> str | None:
     """What follows `Cmd:`, if the text starts with it."""
     match = _LINE.match(text)

@@ -1,7 +1,10 @@
 """How a message looks to its recipient. Nothing made here can be taken for an address."""
 
-from tamq_hooks.protocol.address import is_routable
+from tamq_hooks.protocol.address import addressed_in_markdown, is_routable
 from tamq_hooks.protocol.message import Message, Origin, Policy
+
+MORE_MAY_FOLLOW = "More may follow: the sender's text went on after this, and that part was not sent."
+FROM_TAMQ = "From:tamq: "
 
 _PICTURES = {
     **{code: chr(0x2400 + code) for code in range(0x20) if chr(code) != "\t"},
@@ -19,7 +22,8 @@ def visible(text: str) -> str:
 
 def inert(text: str) -> str:
     """Text of any number of lines, made safe to print in a watched pane."""
-    return "\n".join(f"> {line}" if is_routable(line) else line for line in map(visible, text.split("\n")))
+    lines = map(visible, text.split("\n"))
+    return "\n".join(f"> {line}" if is_routable(line) or addressed_in_markdown(line) else line for line in lines)
 
 
 def wants_ack(message: Message, policy: Policy) -> bool:
@@ -31,10 +35,14 @@ def prefix(message: Message) -> str:
     return f"From:{visible(message.sender)}{'/o' if message.origin is Origin.OPERATOR else ''}: "
 
 
-def envelope(message: Message, policy: Policy = Policy.TERMINAL_WRITE) -> list[str]:
+def envelope(message: Message, policy: Policy = Policy.TERMINAL_WRITE, for_agent: bool = False) -> list[str]:
     lines = message.body.split("\n")
+    if message.more_may_follow:
+        lines.append(f"({MORE_MAY_FOLLOW})")
     reply = f"a line that starts with To:{message.sender}: and names {message.id}"
-    if message.asks:
+    if message.asks and for_agent:
+        lines.append(f"(The sender is waiting. Your last text in this turn is sent as the answer, or use {reply}.)")
+    elif message.asks:
         lines.append(f"(The sender is waiting. Answer with {reply}, then an empty line.)")
     elif wants_ack(message, policy):
         lines.append(f"(Acknowledge with {reply}, then an empty line.)")

@@ -90,6 +90,7 @@ class Message(NamedTuple):
     hops: int = 1  # its place in a chain of triggered messages
     asks: bool = False  # the sender is waiting for an answer
     urgent: bool = False
+    more_may_follow: bool = False  # an agent's text went on after the block
     # The rest changes as the message moves.
     seq: int = 0  # the order of acceptance
     state: State = State.PENDING
@@ -125,7 +126,7 @@ class Message(NamedTuple):
         }
 
 
-_DETAILS = ("origin", "created", "reply_to", "key", "hops", "asks", "urgent")
+_DETAILS = ("origin", "created", "reply_to", "key", "hops", "asks", "urgent", "more_may_follow")
 
 
 def restore(record: dict[str, Any], body: str) -> Message:

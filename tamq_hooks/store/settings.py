@@ -21,6 +21,7 @@ class Settings(NamedTuple):
     max_attempts: int = 5
     ack_timeout: float = 300.0
     startup_grace: float = 1.0
+    teach: bool = True
 
 
 def load(root: str, path: str = "") -> Settings:

@@ -55,6 +55,10 @@ def _value(name: str, text: str, default: Any) -> Any:
         if text.lower() not in list(type(default)):
             raise ValueError(f"{name} must be one of {', '.join(type(default))}, not '{text}'")
         return text.lower()
+    if isinstance(default, bool):
+        if text.lower() not in ("true", "false"):
+            raise ValueError(f"{name} must be true or false, not '{text}'")
+        return text.lower() == "true"
     if isinstance(default, float):
         try:
             seconds = duration.seconds(text)

@@ -115,7 +115,7 @@ class Stream:
             return
         while self.prompt and (end := data.find(b"\n", 0) + 1):
             is_flood = len(data) > FLOOD and self.prompt.plain_rows and self.prompt.has_editor
-            if is_flood and not (self.collector.lines or may_matter(data)):
+            if is_flood and not (self.collector.lines or may_matter(data) or self._may_end_marker(data)):
                 end = data.rfind(b"\n") + 1
                 self.prompt.plain_rows += data.count(b"\n")
             self._line_at_prompt(self.prompt, data[:end], data[old_bytes : end - 1])
@@ -134,8 +134,9 @@ class Stream:
 
     def _lines(self, whole: bytes) -> None:
         first, wanted = self._redraws.line, escape_scanner.lines_that_matter(whole, bool(self.fed.lines))
-        for number, raw in enumerate(whole.split(b"\n") if wanted or self.collector.lines else ()):
-            if number in wanted or self.collector.lines:
+        reads_all = bool(self.collector.lines) or self._may_end_marker(whole)
+        for number, raw in enumerate(whole.split(b"\n") if wanted or reads_all else ()):
+            if number in wanted or self.collector.lines or self.collector.marker:
                 self._redraws.line = first + number
                 self._line(line_text(raw))
             self._is_typed = False
@@ -143,6 +144,10 @@ class Stream:
             self._redraws.line = first + whole.count(b"\n") + 1
         self.last_line, self._is_typed = whole[-1000:].rpartition(b"\n")[2], False
         self.is_overprinted |= self.typed_colon_at is not None
+
+    def _may_end_marker(self, data: bytes) -> bool:
+        """A block that was refused as too long is passed over like any flood, but its closing line must be seen."""
+        return bool(self.collector.marker) and self.collector.marker.encode() in unstyled(data)
 
     def _line_at_prompt(self, prompt: Prompt, data: bytes, fresh: bytes) -> None:
         """The line is the prompt's, the editor's or a background job's. `fresh` is the part that came just now."""
@@ -172,7 +177,7 @@ class Stream:
                 return
             self._repainting = False
             if "".join(self.collector.lines[0].split())[:20] == "".join((addressed(text) or "").split())[:20]:
-                self.collector.lines = []
+                self.collector.discard()
         self._pass_on(self.collector.add(text))
 
     def _is_echo(self, text: str) -> bool:
@@ -254,7 +259,7 @@ class Stream:
     def _switch(self, modes: set[bytes], on: bool) -> None:
         if self._is_plain and modes != {b"1005"} and on != (modes == {b"25"}):  # 25 is reset to hide the cursor.
             self._is_plain = False
-            self._events.append(Switched("\n".join(self.collector.lines)))
+            self._events.append(Switched(self.collector.text))
         if modes & ALTERNATE_SCREEN:
             self.full_screen, self._head = on, b""
             self.prompt = self.prompt if self.is_prompting(Source.HOOK) else None

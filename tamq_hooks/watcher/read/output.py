@@ -216,7 +216,7 @@ class OutputReader:
             self.pane.catch_up()  # This takes in what was printed before it began.
             if not self._mutes(self.pane.occupant()):
                 return
-        text = "\n".join(collector.lines)
+        text = collector.text
         collector.close(Close.WORKER_EXIT)
         if text and state.is_plain and not state.is_muted and self._close_before(occupant, text):
             self.outbox.commit()
