@@ -3,7 +3,7 @@
 from tamq_hooks.cli import options, output, send
 from tamq_hooks.cli.options import Args, Parser
 from tamq_hooks.mail import lifecycle, waiting
-from tamq_hooks.protocol.envelope import inert
+from tamq_hooks.protocol.envelope import MORE_MAY_FOLLOW, inert
 from tamq_hooks.store import settings as settings_file
 
 
@@ -18,6 +18,8 @@ def ask(args: Args) -> None:
         draft = send.draft_from(args, store, settings)
         with waiting.ask(history, settings, draft, args.timeout, output.warn) as answer:
             output.write_now(inert(answer.body) + "\n")
+            if answer.more_may_follow:
+                output.warn(MORE_MAY_FOLLOW)
 
 
 def wait_arguments(parser: Parser) -> None:

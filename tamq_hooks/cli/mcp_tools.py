@@ -18,7 +18,7 @@ from tamq_hooks.errors import TamqError
 from tamq_hooks.mail import accept, identity, lifecycle, waiting
 from tamq_hooks.mail import inbox as mailbox
 from tamq_hooks.protocol import duration
-from tamq_hooks.protocol.envelope import wants_ack
+from tamq_hooks.protocol.envelope import MORE_MAY_FOLLOW, wants_ack
 from tamq_hooks.protocol.guide import peers_sentence
 from tamq_hooks.protocol.message import Message, Origin
 from tamq_hooks.status import overview
@@ -68,7 +68,10 @@ class Tools:
     def send(self, to: To, text: Text, key: Key = None, ttl: Ttl = None, urgent: Urgent = False) -> Json:
         """Send a message to another repo. `to` may also be `a,b`, `@group`, or `@all` for every live repo."""
         with _store() as store:
-            return _receipt(accept.send(store, settings_file.load(store.root), self._draft(to, text, key, ttl, urgent)))
+            sent = accept.send(store, settings_file.load(store.root), self._draft(to, text, key, ttl, urgent))
+            absent = [message.to for message in sent if not store.endpoint(message.to).has_watcher()]
+            note = f"there is no window for {', '.join(absent)}, so the message waits; do not send it again"
+            return _receipt(sent) | ({"note": note} if absent else {})
 
     async def ask(
         self,
@@ -186,4 +189,5 @@ def _receipt(sent: accept.Sent) -> Json:
 
 def _letter(message: Message) -> Json:
     fields = message.to_json()
-    return {name: fields[name] for name in ("id", "from", "origin", "body", "created", "reply_to")}
+    letter = {name: fields[name] for name in ("id", "from", "origin", "body", "created", "reply_to")}
+    return letter | ({"note": MORE_MAY_FOLLOW} if message.more_may_follow else {})

@@ -34,6 +34,9 @@ class Draft(NamedTuple):
     ttl: float | None = None
     urgent: bool = False
     reply_to: str | None = None
+    answers: tuple[str, ...] = ()  # These ids count as named in the text, since their messages began its turn.
+    more_may_follow: bool = False
+    by_agent: bool = False  # The agent that wrote it is told what became of it.
     question_id: str | None = None  # A question's id is chosen ahead, so that its asker can listen first.
     events: tuple[tuple[str, Event], ...] = ()  # These events led to the draft, and are recorded with it.
 
@@ -177,7 +180,7 @@ def _messages_for(store: Store, settings: Settings, draft: Draft, budget: "LineB
     if draft.ttl is not None and draft.ttl <= 0:
         raise UsageError("a ttl must be more than 0")
     try:
-        recipients = _recipients(store, name, draft.sender, slugs)
+        recipients = recipients_of(store, name, draft.sender, slugs)
     except TamqError:
         if not registry.wait_for_rewrite():
             raise
@@ -190,11 +193,13 @@ def _messages_for(store: Store, settings: Settings, draft: Draft, budget: "LineB
     hops = 1 if draft.origin is Origin.OPERATOR else store.endpoint(draft.sender).hops_so_far() + 1
     shared = Message("", draft.sender, "", draft.origin, body, timestamp(now), draft.reply_to, draft.key, hops)
     due = int((now + draft.ttl) * 1000) if draft.ttl is not None else 0
-    shared = shared._replace(asks=bool(draft.question_id), urgent=draft.urgent, due=due)
+    shared = shared._replace(
+        asks=bool(draft.question_id), urgent=draft.urgent, due=due, more_may_follow=draft.more_may_follow
+    )
     return Sent(shared._replace(id=draft.question_id or new_id(), to=to) for to in recipients)
 
 
-def _recipients(store: Store, name: str, sender: str, slugs: Collection[str]) -> list[str]:
+def recipients_of(store: Store, name: str, sender: str, slugs: Collection[str]) -> list[str]:
     found = address.recipients(name, sender, slugs, lambda: {**registry.groups(), "all": store.live_repos()})
     for slug in (sender, *found):
         check_slug(slug)
@@ -217,7 +222,7 @@ def _check_body(body: str, settings: Settings) -> None:
 
 def _ids_named(draft: Draft) -> list[str]:
     named = re.findall(rf"\b{ID_PATTERN}\b", draft.text) if "m-" in draft.text else []
-    return list(dict.fromkeys([draft.reply_to, *named] if draft.reply_to else named))[:_MOST_IDS]
+    return list(dict.fromkeys([draft.reply_to, *named] if draft.reply_to else named))[:_MOST_IDS] + list(draft.answers)
 
 
 def _needs_history(draft: Draft) -> bool:

@@ -44,7 +44,7 @@ def sent_before(change: Change, lookup: Lookup, messages: list[Message]) -> dict
 
 def add_linked(change: Change, lookup: Lookup, message: Message, named: list[str]) -> Message:
     """Commit a message. If it names ones that its recipient sent to its sender, it answers those."""
-    found = filter(None, map(lookup.get, named))
+    found = filter(None, map(lookup.get, dict.fromkeys(named)))
     answered = [other for other in found if (other.sender, other.to) == (message.to, message.sender)]
     if answered and not message.reply_to:
         # An answer may mention old messages too, so an open question is preferred.

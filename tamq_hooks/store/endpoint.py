@@ -5,7 +5,7 @@ import json
 import os
 import termios
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
@@ -31,6 +31,7 @@ class Report(NamedTuple):
     occupant: str = ""
     reason: str | None = None  # This says why mail is held.
     warning: str | None = None
+    guide_files: Sequence[str] | None = None  # The pane's agent reads these by itself. None means no agent.
 
 
 class Endpoint:
@@ -110,6 +111,12 @@ class Endpoint:
         # A full disk must not stop a delivery. It stops loops by itself, since nothing can be sent.
         with logged("counting hops", OSError):
             self._write("chain", f"{hops} {deep_in_a_row} {time.monotonic()}")
+
+    def renew_chain(self) -> None:
+        """The turn that is about to send has only talked, so it is the next hop however long it took."""
+        with logged("counting hops", OSError):
+            if counts := files.read(f"{self.folder}/chain").decode(errors="replace").rpartition(" ")[0]:
+                self._write("chain", f"{counts} {time.monotonic()}")
 
     def _chain(self) -> tuple[int, int]:
         with suppress(ValueError):

@@ -50,6 +50,7 @@ class Reporter:
             occupant=occupant,
             reason=reason,
             warning="; ".join(filter(None, (*warnings, self._last_notice))) or None,
+            guide_files=self.pane.saved.agent.guide_files if self.pane.saved.agent else None,
         )
         if report != self.published:
             with logged("publishing a watcher's report", OSError):

@@ -10,6 +10,7 @@ from tamq_hooks.mail.budget import LineBudget
 from tamq_hooks.system.own_writes import OwnWrites
 from tamq_hooks.vt.stream import Stream
 from tamq_hooks.vt.typeahead import Typeahead
+from tamq_hooks.watcher.conversation import Conversation
 
 
 class ReadingState:
@@ -38,6 +39,7 @@ class SavedState:
         self.echo_step: str | None = None  # what `@tamq_step` says once the input for that echo is typed
         self.agent: Agent | None = None
         self.agent_seen = self.since  # when an agent was last in front
+        self.conversation = Conversation()
         self.reading = ReadingState()
         self.typeahead = Typeahead()
         self.budget = LineBudget()

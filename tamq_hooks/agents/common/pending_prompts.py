@@ -16,6 +16,9 @@ class Prompt(NamedTuple):
     submitted: float | None = None  # This time is by the monotonic clock.
     is_late: bool = False
 
+    def is_all_of(self, recorded: str) -> bool:
+        return self.text == _plain(recorded)
+
 
 class PendingPrompts:
     def __init__(self) -> None:

@@ -3,11 +3,13 @@
 import time
 
 from tamq_hooks.agents.common.agent import Agent, Composer, ComposerState
-from tamq_hooks.protocol.envelope import envelope
+from tamq_hooks.protocol.envelope import FROM_TAMQ, envelope
+from tamq_hooks.protocol.guide import lesson
 from tamq_hooks.protocol.message import Mode
 from tamq_hooks.system import process
 from tamq_hooks.tmux.pane import Blocked
 from tamq_hooks.vt.screen import Screen
+from tamq_hooks.watcher.conversation import Mail
 from tamq_hooks.watcher.deliver.attempt import Attempt
 from tamq_hooks.watcher.deliver.paste import BACKSPACE, CLOSE, OPEN, SHOW_TIMEOUT, Paste, PasteRoute
 from tamq_hooks.watcher.occupant import Occupant
@@ -17,7 +19,6 @@ from tamq_hooks.watcher.read.transcript import Transcript
 
 _STARTING_SECONDS = 1
 _SLOWEST_SETTLE = 2
-_NOTE = "From:tamq: "
 _MOST_NOTES_IN_A_ROW = 3  # An agent that keeps making the same mistake is not told for ever.
 
 
@@ -45,6 +46,7 @@ class AgentPaste(Paste):
         # The screen may be left from before a Ctrl-Z, or keys that it does not show yet may be on their way.
         if self.pane.tty.modes().by_line or self.pane.tty.unread():
             raise self.not_reading()
+        self.transcript.replies.notice_clearing(screen)
 
     def _check_started(self, screen: Screen) -> None:
         """A first empty composer may not last: Gemini's gives way to the trust dialog, opencode's to another."""
@@ -160,11 +162,20 @@ class AgentRoute(PasteRoute):
     def paste_for(self, occupant: Occupant, attempt: Attempt) -> Paste:
         message = attempt.message
         about = {"message_id": message.id, "from": message.sender, "to": message.to}
-        return AgentPaste(self.transcript, occupant, attempt.token, envelope(message, attempt.policy), about)
+        agent, conversation = self.transcript.follow(occupant), self.pane.saved.conversation
+        # A claimed message may be in the composer, where it is recognised only by the text that it was placed with.
+        if not (attempt.is_taken and message.id in conversation.placed):
+            needs_lesson = attempt.settings.teach and not agent.has_guide and not conversation.is_taught
+            conversation.place(Mail(message.id, message.sender, message.asks, needs_lesson))
+        lines = envelope(message, attempt.policy, for_agent=True)
+        if conversation.placed[message.id].has_lesson:
+            lines += lesson(message.to, message.sender)
+        return AgentPaste(self.transcript, occupant, attempt.token, lines, about)
 
     def ready(self, occupant: Occupant, attempt: Attempt) -> None:
         self._finish_notes(occupant)
         super().ready(occupant, attempt)
+        self._paste = self.paste_for(occupant, attempt)  # The look may have shown a new conversation.
 
     def give_notes(self, mode: Mode) -> bool:
         """Submit TAMQ's own notes for the agent, as one prompt. Returns whether there were any."""
@@ -180,7 +191,7 @@ class AgentRoute(PasteRoute):
         if notes and not self._finish_notes(occupant):
             self._notes(occupant).check_ready()
             # Those that go in now are made into lines, which sets them apart from any that come later.
-            notes[:] = dict.fromkeys(_NOTE + note.removeprefix(_NOTE) for note in notes)
+            notes[:] = dict.fromkeys(FROM_TAMQ + note.removeprefix(FROM_TAMQ) for note in notes)
             if not (paste := self._notes(occupant)).place():
                 raise paste.not_reading()
             self._finish_notes(occupant)
@@ -195,12 +206,12 @@ class AgentRoute(PasteRoute):
             pane.set_progress(Progress())
         else:
             paste.submit()
-        notes[:] = [note for note in notes if not note.startswith(_NOTE)]
+        notes[:] = [note for note in notes if not note.startswith(FROM_TAMQ)]
         pane.save()
         return True
 
     def _notes(self, occupant: Occupant) -> Paste:
-        lines = [note for note in self.pane.saved.agent_notes if note.startswith(_NOTE)]
+        lines = [note for note in self.pane.saved.agent_notes if note.startswith(FROM_TAMQ)]
         return AgentPaste(self.transcript, occupant, "notes", lines, {})
 
 

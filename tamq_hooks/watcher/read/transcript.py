@@ -3,14 +3,16 @@
 import time
 
 from tamq_hooks.agents.common.agent import Agent, ComposerState, Kind
-from tamq_hooks.protocol.address import commanded, is_routable
-from tamq_hooks.protocol.blocks import Block, BlockEvent, blocks_in
+from tamq_hooks.protocol.address import addressed, commanded, is_routable
+from tamq_hooks.protocol.blocks import Block
 from tamq_hooks.protocol.envelope import note
 from tamq_hooks.store.store import Store
 from tamq_hooks.system import process
+from tamq_hooks.watcher.conversation import Conversation
 from tamq_hooks.watcher.occupant import Occupant
 from tamq_hooks.watcher.outbox import Outbox
 from tamq_hooks.watcher.pane import WatchedPane
+from tamq_hooks.watcher.read.replies import Replies
 
 _TURN_START_SECONDS = 3  # how long an agent may look idle after it was given a prompt
 _COMMAND_SECONDS = 2
@@ -20,6 +22,7 @@ _NOT_TAKEN = "submitted, but not in the agent's transcript"
 class Transcript:
     def __init__(self, pane: WatchedPane, store: Store, outbox: Outbox) -> None:
         self.pane, self.store, self.outbox = pane, store, outbox
+        self.replies = Replies(pane, store, outbox)
         self._last_record = 0.0  # when it was read
         self.last_seen = dict.fromkeys(ComposerState, 0.0)  # by the looks that come before a paste
 
@@ -55,6 +58,7 @@ class Transcript:
             # One that was suspended while another ran has been read before, and its past must not be sent again.
             saved.agent = kind(running, max(process.started(running.pid) - 0.02, saved.agent_seen))
             saved.agent_notes.clear()
+            saved.conversation = Conversation()
             self.pane.save()
         saved.agent_seen = time.time()
         return saved.agent
@@ -65,10 +69,12 @@ class Transcript:
             return
         has_ended = not process.family(agent.process.pid)
         for record in agent.read(self.pane.control.look):
+            self.replies.read(agent, record)
             if record.kind not in (Kind.PROMPT, Kind.REPLY):
                 continue
             self._last_record = time.monotonic()
-            (self._prompt if record.kind is Kind.PROMPT else self._reply)(agent, record.text)
+            if record.kind is Kind.PROMPT:
+                self._prompt(agent, record.text)
             agent.last_kind = record.kind
         for prompt in agent.pending.newly_late():
             if prompt.about:
@@ -100,11 +106,17 @@ class Transcript:
         if ours := agent.pending.take(text):
             if ours.about:
                 self.store.record("message.confirmed", {**ours.about, "confirmed": True})
-        elif not text.startswith("From:"):
+                self.replies.began_by_mail(ours.about["message_id"], is_alone=ours.is_all_of(text))
+            else:
+                self.replies.began_by_note()
+        elif text.startswith("From:"):
+            self.replies.began_by_operator(has_sent=False)
+        else:
             # The operator is at the pane, and can see what became of anything that was not taken.
             agent.pending.waiting = [prompt for prompt in agent.pending.waiting if not prompt.is_late]
             agent.pending.notes_in_a_row = 0
             self.store.endpoint(self.pane.repo).end_chain()
+            self.replies.began_by_operator(has_sent=addressed(text.strip("\n")) is not None)
             self._operator_input(agent, text.strip("\n"))
 
     def _operator_input(self, agent: Agent, text: str) -> None:
@@ -113,19 +125,8 @@ class Transcript:
             return
         if commanded(text) is not None:
             self.outbox.from_operator(text.partition("\n")[0])
-        elif block := next((event for event in self._blocks(text) if isinstance(event, Block)), None):
+        elif block := next((event for event in self.replies.events_in(text) if isinstance(event, Block)), None):
             self.outbox.from_operator(f"To:{block.text.rstrip()}")
             agent.operator_said = [*agent.operator_said[-7:], "".join(block.text.split())]
-
-    def _reply(self, agent: Agent, text: str) -> None:
-        events = [event for event in self._blocks(text) if not _is_echo(event, agent.operator_said)]
-        self.outbox.from_worker(events, by_agent=True)
-
-    def _blocks(self, text: str) -> list[BlockEvent]:
-        return blocks_in(text, self.pane.stream.collector.max_bytes)
-
-
-def _is_echo(event: BlockEvent, said: list[str]) -> bool:
-    """An agent that repeats its operator's line is not sending it again."""
-    texts = (event.text, event.text.partition("\n")[0]) if said and isinstance(event, Block) else ()
-    return any("".join(text.split()) in said for text in texts)
+            if block.lines_left:
+                self.outbox.tell("your message ended at its first empty line; <<END after the address sends more")
