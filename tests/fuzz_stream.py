@@ -28,7 +28,7 @@ WORDS = [
     *(b"\x1b[?2004h", b"\x1b[?2004l", b"\x1b[0m\x1b[27m\x1b[24m\x1b[J", b"%        \r \r", EXIT_MARK),
     *(b"\x1b]133;A;click_events=1\x07", b"\x1b]133;C\x07", b"\x1bPtamq;runs\x1b\\", b"\x1bPtamq;typed\x1b\\"),
     *(b"\x1bPtamq;%s;%d.1;1;%s;0;\x1b\\" % (KEY, pid, kind) for pid, kind in enumerate(HOOK_MARKS)),
-    *("日本".encode(), "e\u0301".encode(), "❯ ".encode(), b"x" * 79),
+    *(b"<<END\r\n", b"END\r\n", "日本".encode(), "e\u0301".encode(), "❯ ".encode(), b"x" * 79),
 ]
 FLOOD_LINES = b"noise" * FLOOD + b"\r\n"  # what comes in one read with these is read as a flood
 FIRST_WORD = 256 - len(WORDS)

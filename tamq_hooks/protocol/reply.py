@@ -81,10 +81,10 @@ class _Reader(Collector):
         for keyword in _KEYWORD.finditer(line):
             before, rest = line[: keyword.start()][-LONGEST_ADDRESS:], line[keyword.end() :][: 2 * LONGEST_ADDRESS]
             starts_line = bool(_LIST_OR_QUOTATION.fullmatch(before))
-            whole = re.sub("[*`]", "", rest).lstrip()
-            has_colons = keyword[0].endswith(":") and ":" in whole and self.is_known(whole)
-            name = _NAME.match(rest)
-            text = whole if has_colons else f"{name[1].rstrip('.,;')}:" if name and starts_line else ""
+            whole, is_keyword = re.sub("[*`]", "", rest).lstrip(), keyword[0].endswith(":")
+            has_colons = is_keyword and ":" in whole and self.is_known(whole)
+            name = _NAME.match(rest) if starts_line or is_keyword else None
+            text = whole if has_colons else f"{name[1].rstrip('.,;')}:" if name else ""
             if not has_colons and not (text and self.is_known(text)):
                 continue
             if not starts_line:

@@ -21,7 +21,7 @@ AWKWARD = "`__init__.py` a*b*c **bold** _x_ <tag> [a](b) Grüße 日本語\n" + 
 
 
 def prepare(world, model, names):
-    """Gives each agent a repo with its own name, and settings that point it at the model."""
+    """Gives each agent a repo with its own name, and settings that point it at the model. `a` gets a shell."""
     with open("/proc/net/route") as routes:
         assert len(routes.readlines()) <= 1, "the agents must have no network: run `make test-agents`"
     world.env["PATH"] += f":{os.environ['TAMQ_AGENTS_DIR']}/bin:{os.path.dirname(shutil.which('node'))}"
@@ -29,6 +29,8 @@ def prepare(world, model, names):
     for name in names:
         world.run("git", "init", "-q", str(world.add_repo(name)))
         world.env.update(configure(name, world.home, [world.repos[name]], model.url)[0])
+    world.configure(teach=False)  # Most tests compare whole prompts.
+    world.start("a")  # An agent that writes to a repo with no window is told so, in a turn of its own.
 
 
 def end_daemons(world):

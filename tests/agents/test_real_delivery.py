@@ -154,7 +154,7 @@ def test_a_trust_dialog_is_never_answered(world, model, name):
 def test_all_five_pass_a_message_round_twenty_times(world, model):
     hops = 20 * len(AGENTS)
     real.prepare(world, model, AGENTS)
-    world.configure(loop_limit=2 * hops)
+    world.configure(loop_limit=2 * hops, teach=False)
     bodies = [f"hop {hop:03} {AWKWARD}" for hop in range(hops + 1)]
     holders = [AGENTS[hop % len(AGENTS)] for hop in range(hops)]
     for hop, to in enumerate([*holders[1:], "a"]):

@@ -110,3 +110,14 @@ def test_a_full_disk_leaves_the_file_whole(world):
     )
     assert "free some space" in child.stderr.read()
     assert path.read_text() == old
+
+
+def test_the_file_is_one_that_the_panes_agent_reads(inside, watched):
+    repo = inside.repos["a"]
+    write(inside, "CLAUDE.md")
+    inside.add_repo("c")
+    watched("a", occupant="gemini", guide_files=["GEMINI.md", "OTHER.md"])
+    write(inside)
+    assert {path.name for path in repo.glob("*.md") if "`c`" in path.read_text()} == {"GEMINI.md", "CLAUDE.md"}
+    watched("a", occupant="aider", guide_files=[])
+    assert "aider reads no file by itself" in write(inside, code=1).stderr

@@ -2,6 +2,7 @@
 
 It logs what it is given to `log.jsonl` in its folder. A file `close` there closes its menu or ends its linger.
 A file `stall` makes it read nothing until it gets SIGUSR1.
+A file `script.json` maps words in a prompt to the steps of its turn: see `Composer.answer`.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import os
 import re
 import select
 import signal
+import subprocess
 import time
 import tty
 import uuid
@@ -45,9 +47,12 @@ class Composer:
         self.menu = options.menu == "now"
         self.lingering = False
         self.above = MENU if options.quote else []
-        self.session = options.session
-        state = {"sessionId": self.session, "cwd": os.getcwd(), "status": "idle"}
-        append(Path.home() / f".claude/sessions/{os.getpid()}.json", state)
+        self.begin(options.session)
+
+    def begin(self, session):
+        self.session, path = session, Path.home() / f".claude/sessions/{os.getpid()}.json"
+        append(new := path.with_suffix(".new"), {"sessionId": session, "cwd": os.getcwd(), "status": "idle"})
+        new.replace(path)
 
     def take(self, pasted, key):
         append(Path("log.jsonl"), {"paste": pasted} if key is None else {"key": key})
@@ -84,16 +89,33 @@ class Composer:
         if options.deaf:
             return
         append(Path("log.jsonl"), {"submit": self.text})
-        stamp = datetime.now(UTC).isoformat().replace("+00:00", "Z")
-        record = {"type": "user", "promptSource": "typed", "uuid": str(uuid.uuid4()), "timestamp": stamp}
-        self.record({**record, "message": {"content": self.text}})
-        self.record({**record, "type": "assistant", "uuid": str(uuid.uuid4()), "message": {"content": options.reply}})
         self.above = ["  " + line[:70] for line in self.text.split("\n")[-8:]]
+        if self.text == "/clear":
+            self.begin(str(uuid.uuid4()))
+        else:
+            self.answer()
         self.lingering, options.linger = options.linger, False
         if not self.lingering:
             self.text, self.cursor = "", 0
 
+    def answer(self):
+        """A step is a text, a `prompt` typed in the turn, or a command that runs as a `tool` or while it `think`s."""
+        script = json.loads(Path("script.json").read_text()) if Path("script.json").exists() else {}
+        steps = next((steps for words, steps in script.items() if words in self.text), [options.reply])
+        for step in [{"prompt": self.text}, *steps]:
+            if isinstance(step, str):
+                self.record({"type": "assistant", "message": {"content": step}})
+                self.above.append("● " + step.rpartition("\n")[2][-70:])
+            elif "prompt" in step:
+                self.record({"type": "user", "promptSource": "typed", "message": {"content": step["prompt"]}})
+            else:
+                if "tool" in step:
+                    self.record({"type": "assistant", "message": {"content": [{"type": "tool_use"}]}})
+                subprocess.run(*step.values(), shell=True, check=True, capture_output=True)
+        self.record({"type": "system", "subtype": "turn_duration"})
+
     def record(self, record):
+        record |= {"uuid": str(uuid.uuid4()), "timestamp": datetime.now(UTC).isoformat().replace("+00:00", "Z")}
         if options.transcript == "none":
             return
         record = {"kind": "new format"} if options.transcript == "garbled" else record

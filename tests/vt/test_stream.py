@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tamq_hooks.protocol.address import is_routable
-from tamq_hooks.protocol.blocks import Block, InertCommand, blocks_in
+from tamq_hooks.protocol.blocks import Block, InertCommand, NearMiss
 from tamq_hooks.protocol.envelope import envelope, inert, note
 from tamq_hooks.protocol.message import Message, Origin, Policy
+from tamq_hooks.protocol.reply import blocks_in
 from tamq_hooks.vt.canvas import Canvas
 from tamq_hooks.vt.escape_scanner import EXIT_MARK
 from tamq_hooks.vt.events import Entered, HookLine
@@ -213,7 +214,8 @@ def test_any_text_arrives_exactly(bodies, cuts):
 
 
 HOSTILE = st.lists(
-    st.sampled_from(["To:b: x", "Cmd: resume", "\n", "\r", "\b" * 9, "\x1b[G", "\x85", "\u2028"]) | st.text()
+    st.sampled_from(["To:b: x", "To: b", "**", "# ", "Cmd: resume", "\n", "\r", "\b" * 9, "\x1b[G", "\x85", "\u2028"])
+    | st.text()
 )
 
 
@@ -222,4 +224,4 @@ def test_nothing_that_tamq_shows_parses_as_an_address(body, sender, origin, poli
     message = Message(id="m-1", sender=sender, to="b", origin=origin, body=body, created="")
     for shown in ("\n".join(envelope(message, policy)), inert(body), note(body)):
         assert events(printed(f"{shown}\n\n")) == []
-        assert blocks_in(shown, 65536) == []
+        assert not [event for event in blocks_in(shown, 65536, bool) if not isinstance(event, NearMiss)]

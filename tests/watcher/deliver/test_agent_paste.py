@@ -26,9 +26,11 @@ def stand_in_command(world, *flags):
 
 
 class StandIn:
-    def __init__(self, world, *flags, mode="trigger"):
+    def __init__(self, world, *flags, mode="trigger", teach=False, **settings):
         self.world, self.folder = world, world.repos["b"]
-        self.command = stand_in_command(world, *flags)
+        world.configure(teach=teach, **settings)
+        # Without its guide, as if it had been started before TAMQ.
+        self.command = "env -u CLAUDE_CODE_PLUGIN_DIRS " * teach + stand_in_command(world, *flags)
         world.start("b", command=self.command, mode=mode)
         world.wait_screen("b", "───")
 
