@@ -79,7 +79,8 @@ class _Reader(Collector):
         if line.startswith(("From:", "tamq: ")):  # The agent is quoting what TAMQ gave it.
             return None
         for keyword in _KEYWORD.finditer(line):
-            before, rest = line[: keyword.start()][-LONGEST_ADDRESS:], line[keyword.end() :][: 2 * LONGEST_ADDRESS]
+            start, end = keyword.span()
+            before, rest = line[max(start - LONGEST_ADDRESS, 0) : start], line[end : end + 2 * LONGEST_ADDRESS]
             starts_line = bool(_LIST_OR_QUOTATION.fullmatch(before))
             whole, is_keyword = re.sub("[*`]", "", rest).lstrip(), keyword[0].endswith(":")
             has_colons = is_keyword and ":" in whole and self.is_known(whole)

@@ -99,3 +99,19 @@ def test_the_guide_is_written_where_the_agent_reads(world, model, name, present,
     world.shell(name, name)
     operator.sends("restarted")
     assert re.search(f"slug is `{name}`", json.dumps(model.requests))
+
+
+@pytest.mark.parametrize("name", ["codex"])
+def test_a_reply_that_may_be_a_neighbours_is_not_dropped_in_silence(world, model, name, operator):
+    operator.wait(ComposerState.EMPTY)
+    where = ["-d", "-s", "elsewhere", "-c", str(world.repos[name]), "-P", "-F", "#{pane_id}"]
+    other = Operator(world, model, name, world.tmux("new-session", *where, name))
+    model.on("the same request", Step("To:a: the very same words"))
+    model.on("If you wrote it", Step("To:a: said once more"))
+    for each in (operator, other):
+        each.write("Both get the same request ")
+    operator.pause()
+    world.tmux("send-keys", "-t", operator.pane, "Enter", ";", "send-keys", "-t", other.pane, "Enter")
+    operator.wait_messages(1)
+    assert world.bodies() == ["said once more"]
+    assert ["another agent" in event["reason"] for event in world.events("message.rejected")] == [True]
