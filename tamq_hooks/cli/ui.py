@@ -28,7 +28,7 @@ def ui(args: Args) -> int:
     except (TamqError, OSError) as error:
         if not args.pane:
             raise
-        output.tell(str(error if isinstance(error, TamqError) else explain(error, state_folder())))
+        output.tell(str(explain(error, state_folder())))
         code = 1
     if code and args.pane:  # tmux closes a popup as soon as this ends, and the error would go with it.
         with suppress(EOFError):
@@ -38,13 +38,13 @@ def ui(args: Args) -> int:
 
 def _browse(args: Args) -> int:
     from tamq_hooks.ui.app import Popup
-    from tamq_hooks.ui.mailroom import Mailroom
+    from tamq_hooks.ui.backend import Backend
 
     with options.opened_store() as store, closing(History(store)) as history:
         if args.repo is None:
             repo = identity.pane_repo(store, args.pane) or identity.folder_repo()
         else:
             repo = identity.registered(args.repo, store)
-        popup = Popup(Mailroom(history, Tmux(), args.client), repo, args.view)
+        popup = Popup(Backend(history, Tmux(), args.client), repo, args.view)
         popup.run()
         return popup.return_code or 0

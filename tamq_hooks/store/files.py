@@ -94,20 +94,24 @@ def version(path: str) -> tuple[int, int, int]:
 
 @contextmanager
 def locked(path: str, wait: bool = True, timeout: float | None = None) -> Iterator[int]:
-    """Hold the same lock as `filelock.FileLock(path)`; raises BlockingIOError if `wait` is off or `timeout` passes.
+    """Hold a file's lock; raises BlockingIOError if `wait` is off or `timeout` passes.
 
-    For the paths that every message takes: filelock polls while it waits, and importing it takes
-    longer than a whole send. The kernel frees the lock when its holder dies.
+    The descriptor that is yielded holds the lock, and the kernel frees it when its holder dies.
     """
-    fd = create(path, os.O_RDWR)
+    fd, end = create(path, os.O_RDWR), time.monotonic() + (timeout or 0)
     try:
-        end = time.monotonic() + (timeout or 0)
-        while time.monotonic() < end:  # flock has no timeout of its own.
-            with suppress(BlockingIOError):
-                fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        while True:
+            try:
+                fcntl.flock(fd, fcntl.LOCK_EX | (0 if wait and timeout is None else fcntl.LOCK_NB))
                 break
-            time.sleep(0.005)
-        fcntl.flock(fd, fcntl.LOCK_EX | (0 if wait and timeout is None else fcntl.LOCK_NB))
+            except BlockingIOError:
+                if (left := end - time.monotonic()) <= 0:
+                    raise
+            # flock has no timeout, so filelock waits for the holder. Importing it takes longer than a whole send.
+            from filelock import FileLock, Timeout
+
+            with suppress(Timeout), FileLock(path, mode=0o600).acquire(left, poll_interval=0.005):
+                pass
         yield fd
     finally:
         fcntl.flock(fd, fcntl.LOCK_UN)  # A child that another thread has forked meanwhile must not keep it.
