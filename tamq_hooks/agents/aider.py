@@ -88,7 +88,10 @@ class Aider(Agent):
         return [reply._replace(kind=Kind.UNTIED) for reply in replies if any(s in page for s in samples(reply))]
 
     def _record(self, kind: Kind, text: str = "") -> Record:
-        return Record(kind, text, f"{self.process.pid}-{self.clears}")
+        return Record(kind, text, self.conversation_now())
+
+    def conversation_now(self) -> str:
+        return f"{self.process.pid}-{self.clears}"
 
     def _step(self, line: str) -> list[Record]:
         is_prompt = line.startswith("#### ") and line.endswith(_OWN_END)

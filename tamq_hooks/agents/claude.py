@@ -62,6 +62,9 @@ class Claude(Agent):
         paths = (f"{projects}/{project}/{self.session}.jsonl" for project in (usual, *files.names(projects)))
         return next(filter(os.path.exists, paths), None)
 
+    def conversation_now(self) -> str | None:
+        return self.session or None
+
     def _follow(self) -> list[Record]:
         return self.parse_each(self.tail.lines(), self._parse) if self.tail else []
 

@@ -86,7 +86,7 @@ def test_the_first_mail_of_a_conversation_says_how_to_answer(world, model, name)
         ("gemini", "AGENTS.md", "GEMINI.md"),
         ("codex", "CLAUDE.md", "AGENTS.md"),
         ("claude", "AGENTS.md", "CLAUDE.md"),
-        ("opencode", "CLAUDE.md", "CLAUDE.md"),
+        ("opencode", "CONTEXT.md", "CONTEXT.md"),
     ],
 )
 def test_the_guide_is_written_where_the_agent_reads(world, model, name, present, written, operator):

@@ -55,6 +55,7 @@ async def test_a_conversation(inside, watched):
         await tools.call("ack", id=second)
         sent = await tools.call("send", to="b", text="once", key="k", ttl="1h")
         assert await tools.call("send", to="b", text="once", key="k") == sent
+        assert "no window for b" in sent["note"]
         status = await tools.call("status")
         assert (status["repo"], [repo["pending"] for repo in status["repos"]]) == ("a", [1, 2])
         watched("a", mode=Mode.TRIGGER)

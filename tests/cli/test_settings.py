@@ -41,6 +41,7 @@ def test_a_file_that_sets_nothing_gives_the_defaults(inside, content):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
+        ("teach: never", "teach must be true or false"),
         ("max-lines: 3", "line 1: unknown setting 'max-lines'. Did you mean 'max_lines'?"),
         ("mode: loud\n\nmax_lines: 1,200", "not 'loud'; line 3: max_lines must be a whole number"),
         ("max_lines: 1.200", "not '1.200'"),

@@ -89,11 +89,11 @@ class Composer:
         if options.deaf:
             return
         append(Path("log.jsonl"), {"submit": self.text})
-        self.above = ["  " + line[:70] for line in self.text.split("\n")[-8:]]
         if self.text == "/clear":
             self.begin(str(uuid.uuid4()))
         else:
             self.answer()
+        self.above = ["  " + line[:70] for line in self.text.split("\n")[-8:]]
         self.lingering, options.linger = options.linger, False
         if not self.lingering:
             self.text, self.cursor = "", 0
@@ -105,7 +105,6 @@ class Composer:
         for step in [{"prompt": self.text}, *steps]:
             if isinstance(step, str):
                 self.record({"type": "assistant", "message": {"content": step}})
-                self.above.append("● " + step.rpartition("\n")[2][-70:])
             elif "prompt" in step:
                 self.record({"type": "user", "promptSource": "typed", "message": {"content": step["prompt"]}})
             else:

@@ -116,6 +116,10 @@ class Agent:
             return []
         return found
 
+    def conversation_now(self) -> str | None:
+        """The conversation that the next prompt would join, as of the last read. Most agents do not say."""
+        return None
+
     def empty_for(self, screen: Screen) -> float:
         """For how long its composer has been seen empty. Kept up only until its first prompt."""
         is_empty = self.composer(screen).state is ComposerState.EMPTY

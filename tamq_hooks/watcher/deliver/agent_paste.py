@@ -46,7 +46,7 @@ class AgentPaste(Paste):
         # The screen may be left from before a Ctrl-Z, or keys that it does not show yet may be on their way.
         if self.pane.tty.modes().by_line or self.pane.tty.unread():
             raise self.not_reading()
-        self.transcript.replies.notice_clearing(screen)
+        self.transcript.replies.notice_clearing(self.reader, screen)
 
     def _check_started(self, screen: Screen) -> None:
         """A first empty composer may not last: Gemini's gives way to the trust dialog, opencode's to another."""

@@ -67,13 +67,15 @@ class Replies:
         conversation.turn.question, conversation.is_hop = None, False
         conversation.turn.has_sent |= has_sent
 
-    def notice_clearing(self, screen: Screen) -> None:
-        """A transcript shows `/clear` only with the next prompt, which is too late to put the lesson in that prompt.
+    def notice_clearing(self, agent: Agent, screen: Screen) -> None:
+        """Most transcripts show `/clear` only with the next prompt, which is too late to put the lesson in it.
 
         The latest words have left the screen by then. If they left for another reason, the lesson is only repeated.
         """
         conversation = self.conversation
-        if conversation.is_taught:
+        if (name := agent.conversation_now()) is not None:
+            conversation.is_taught &= name == conversation.name
+        elif conversation.is_taught:
             page = letters("".join(screen.rows()))
             conversation.is_taught = any(piece in page for text in conversation.last_words.values() for piece in text)
 

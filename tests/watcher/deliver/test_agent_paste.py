@@ -272,6 +272,7 @@ def test_a_huge_transcript_is_neither_read_nor_held_in_memory(world):
     old = {"type": "assistant", "timestamp": "2020-01-01T00:00:00Z", "message": {"content": "To:a: old " * 100}}
     transcript = world.write(".claude/projects/here/long.jsonl", "")
     add_200_megabytes(json.dumps(old) + "\n")
+    world.start("a")
     StandIn(world, "--session", "long", "--reply", "To:a: new")
     world.send("one")
     world.wait_messages(2)
