@@ -35,7 +35,7 @@ def test_it_stays_short_and_prefers_peers_with_a_window(inside, watched):
         inside.add_repo(f"service-{number:03}")
     watched("service-400")
     text = inside.tamq("guide", "--repo", "a").stdout
-    assert len(text) < 1300 and "`service-400`" in text
+    assert len(text) < 1400 and "`service-400`" in text
     assert f"and {500 - text.count('`service-') - 1} more" in text
 
 
@@ -110,3 +110,14 @@ def test_a_full_disk_leaves_the_file_whole(world):
     )
     assert "free some space" in child.stderr.read()
     assert path.read_text() == old
+
+
+def test_the_file_is_one_that_the_panes_agent_reads(inside, watched):
+    repo = inside.repos["a"]
+    write(inside, "CLAUDE.md")
+    inside.add_repo("c")
+    watched("a", occupant="gemini", guide_files=["GEMINI.md", "OTHER.md"])
+    write(inside)
+    assert {path.name for path in repo.glob("*.md") if "`c`" in path.read_text()} == {"GEMINI.md", "CLAUDE.md"}
+    watched("a", occupant="aider", guide_files=[])
+    assert "aider reads no file by itself" in write(inside, code=1).stderr

@@ -26,9 +26,11 @@ def stand_in_command(world, *flags):
 
 
 class StandIn:
-    def __init__(self, world, *flags, mode="trigger"):
+    def __init__(self, world, *flags, mode="trigger", teach=False, **settings):
         self.world, self.folder = world, world.repos["b"]
-        self.command = stand_in_command(world, *flags)
+        world.configure(teach=teach, **settings)
+        # Without its guide, as if it had been started before TAMQ.
+        self.command = "env -u CLAUDE_CODE_PLUGIN_DIRS " * teach + stand_in_command(world, *flags)
         world.start("b", command=self.command, mode=mode)
         world.wait_screen("b", "───")
 
@@ -270,6 +272,7 @@ def test_a_huge_transcript_is_neither_read_nor_held_in_memory(world):
     old = {"type": "assistant", "timestamp": "2020-01-01T00:00:00Z", "message": {"content": "To:a: old " * 100}}
     transcript = world.write(".claude/projects/here/long.jsonl", "")
     add_200_megabytes(json.dumps(old) + "\n")
+    world.start("a")
     StandIn(world, "--session", "long", "--reply", "To:a: new")
     world.send("one")
     world.wait_messages(2)
