@@ -78,6 +78,7 @@ def inspect(args: Args) -> None:
         "reason": message.reason,
         "attempts": message.attempts,
         "confirmed": None if message.confirmed is None else transcript[message.confirmed],
+        "turn": next((event["reason"] for event in reversed(events) if event["event"] == "turn.failed"), None),
         "reply to": message.reply_to,
     }
     for name, value in fields.items():

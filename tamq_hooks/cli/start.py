@@ -36,13 +36,17 @@ def start(args: Args) -> None:
     tmux.version()
     store = Store()
     defaults = settings.load(store.root)
+    slugs: list[str] | None
     if args.profile:
-        target = starting.start_profile(store, tmux, _profile_path(args.profile), chosen)
+        target, slugs = starting.start_profile(store, tmux, _profile_path(args.profile), chosen), None
     else:
-        target, adopted = starting.start(store, tmux, repos.resolve(args.repos), chosen, defaults)
+        target, adopted = starting.start(store, tmux, named := repos.resolve(args.repos), chosen, defaults)
+        slugs = [repo.slug for repo in named if args.command]
         advice = "; start the command there yourself" if args.command else ""
         for slug in adopted:
             output.tell(f"adopted the window that was already called {slug}{advice}")
+    for slug, agent in starting.agents_without_mail(tmux, slugs).items():
+        output.tell(f"{agent} in {slug} gets no mail in output mode; start it with `--mode trigger` to let mail in")
     if args.detach or not (sys.stdin.isatty() and sys.stdout.isatty()):
         return
     if not os.environ.get("TMUX"):

@@ -5,7 +5,7 @@ from typing import NoReturn
 
 from tamq_hooks.errors import TamqError
 from tamq_hooks.protocol.envelope import visible
-from tamq_hooks.session import pane_setup, programs, watchers
+from tamq_hooks.session import guide, pane_setup, programs, watchers
 from tamq_hooks.session.repos import Repo
 from tamq_hooks.store.store import Store
 from tamq_hooks.tmux import panes
@@ -37,6 +37,7 @@ def start_managed(store: Store, tmux: Tmux, repo: Repo, options: pane_setup.Wind
     store.endpoint(repo.slug).wake("reload")
     watchers.wait_until_watched(store, server, {repo.slug: pane})
     programs.put_tamq_on_path(store)
+    os.environ.update(guide.environment(store, repo, options.command or ""))
     _launch(tmux, repo.folder, options.command)
 
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from typing import NamedTuple, NoReturn
 
 from tamq_hooks.errors import TamqError
-from tamq_hooks.session import programs, session_options
+from tamq_hooks.session import guide, programs, session_options
 from tamq_hooks.session.repos import Repo
 from tamq_hooks.store import files, hook_key, paths
 from tamq_hooks.store.settings import Settings
@@ -56,7 +56,7 @@ def respawn(store: Store, server: int, pane: str, repo: Repo, command: str, shel
     """Starts the pane's program with the caller's environment. If `panes.pipe` is sent with it, no byte is missed."""
     hook_key.provide(store.root, server, pane)  # The shell may print its first prompt before the watcher is up.
     environment = {name: value for name, value in os.environ.items() if name not in _NOT_PASSED_ON}
-    environment["TAMQ_STATE_DIR"] = store.root
+    environment |= {"TAMQ_STATE_DIR": store.root, **guide.environment(store, repo, command)}
     return panes.respawn(pane, repo.folder, environment, launcher(repo.folder, command, shell))
 
 

@@ -3,7 +3,9 @@
 from contextlib import suppress
 from pathlib import Path
 
+from tamq_hooks import agents
 from tamq_hooks.errors import TamqError
+from tamq_hooks.protocol.message import Mode
 from tamq_hooks.session import layout, pane_setup, programs, watchers
 from tamq_hooks.session.pane_setup import WindowOptions
 from tamq_hooks.session.repos import Repo
@@ -63,6 +65,14 @@ def start_profile(store: Store, tmux: Tmux, path: str, options: WindowOptions) -
         watchers.wait_until_watched(store, tmux.server_pid(), {pane.repo: pane.id for pane in ours})
     _apply_flags(store, tmux, ours, options)
     return session
+
+
+def agents_without_mail(tmux: Tmux, slugs: list[str] | None) -> dict[str, str]:
+    """For each of these repos, or of all, the agent that its command starts in `output` mode."""
+    managed = {} if slugs == [] else panes.managed(tmux)
+    muted = [pane for slug, pane in managed.items() if pane.mode == Mode.OUTPUT and (slugs is None or slug in slugs)]
+    named = {pane.repo: agents.named_in(panes.option(tmux, pane.id, PaneOption.COMMAND)) for pane in muted}
+    return {slug: name for slug, name in named.items() if name}
 
 
 def _open_windows(store: Store, tmux: Tmux, repos: list[Repo], options: WindowOptions) -> dict[str, str]:

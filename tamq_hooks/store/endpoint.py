@@ -86,6 +86,13 @@ class Endpoint:
                 files.write(self._note_path(message), b"")
         self.wake("notes")
 
+    def leave_note(self, message_id: str, text: str) -> None:
+        """Tell this repo something else about its message. A second note replaces one that is still unread."""
+        with logged("leaving a note", OSError):
+            files.make_folder(self.notes_folder)
+            files.replace(f"{self.notes_folder}/turn.{message_id}.note", text.encode(errors="replace"))
+        self.wake("notes")
+
     def forget_failure(self, message: Message) -> None:
         files.remove(self._note_path(message))
 

@@ -31,6 +31,7 @@ EVENTS = (
     "delivery.completed",
     "delivery.unconfirmed",
     "delivery.failed",
+    "turn.failed",
     "spool.damaged",
 )
 

@@ -29,6 +29,17 @@ class ReadingState:
         self.has_explained_viewers = False
 
 
+class FailedTurns:
+    """An agent's failures since its last turn that worked."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.warning: str | None = None
+        self.retry_at = 0.0  # No prompt is given before this time.
+        self.mail: dict[str, str] = {}  # This names the message that began the running turn, as the ledger does.
+        self.has_called_tool = False
+
+
 class SavedState:
     def __init__(self, max_bytes: int) -> None:
         self.since = time.time()
@@ -40,6 +51,7 @@ class SavedState:
         self.agent: Agent | None = None
         self.agent_seen = self.since  # when an agent was last in front
         self.conversation = Conversation()
+        self.failed_turns = FailedTurns()
         self.reading = ReadingState()
         self.typeahead = Typeahead()
         self.budget = LineBudget()

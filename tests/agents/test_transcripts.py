@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
@@ -53,10 +54,10 @@ class Pane:
         monkeypatch.setattr(files, "changed", lambda path: self.now)
         self.attach()
 
-    def spawn(self):
+    def spawn(self, **options):
         script = self.home / self.name
         append(script, "" if script.exists() else "print(flush=True); input()")
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "start_new_session": True}
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "start_new_session": True, **options}
         child = subprocess.Popen([sys.executable, script], cwd=self.folder, env={"HOME": str(self.home)}, **pipes)
         self.children.append(child)
         child.stdout.readline()
@@ -206,6 +207,30 @@ def test_a_turn_that_leaves_no_record_is_a_warning(name, pane):
         pane.screen, pane.now = recordings.screen(f"{name}-{state}"), pane.now + 0.4
         pane.read()
     assert "no reply was found" in pane.agent.warning
+
+
+@pytest.mark.parametrize("name", ["opencode"])
+def test_the_database_is_the_one_that_the_process_has_open(name, pane):
+    (stable,) = pane.transcripts()
+    channel = stable.with_name("opencode-dev.db")
+    stable.rename(channel)
+    stable.symlink_to(channel)  # The recording is written through this link, which is gone during each read.
+    with channel.open() as file:
+        pane.process = pane.spawn(pass_fds=[file.fileno()])
+    pane.children[0].kill()
+    pane.play(pane.writes[:13], reading=False)
+    stable.unlink()
+    pane.agent = recognise([pane.process])[0](pane.process, 0)
+    assert pane.read() == conversation(name)[:2]
+
+
+@pytest.mark.parametrize("name", ["claude"])
+def test_an_accepted_suggestion_is_a_prompt(name, pane):
+    pane.play()
+    stamp = datetime.fromtimestamp(pane.now, UTC).isoformat()
+    record = {"type": "user", "promptSource": "suggestion_accepted", "message": {"content": "run the tests"}}
+    append(Path(pane.agent.tail.path), json.dumps(record | {"uuid": "new", "timestamp": stamp}) + "\n")
+    assert pane.read() == [">run the tests"]
 
 
 @pytest.mark.parametrize("name", ["codex"])

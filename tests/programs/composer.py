@@ -99,7 +99,10 @@ class Composer:
             self.text, self.cursor = "", 0
 
     def answer(self):
-        """A step is a text, a `prompt` typed in the turn, or a command that runs as a `tool` or while it `think`s."""
+        """A step is a text, a `prompt` typed in the turn, or a command that runs as a `tool` or while it `think`s.
+
+        `fail` ends the turn with that error, and `lifts_in` gives the seconds that its limit lasts.
+        """
         script = json.loads(Path("script.json").read_text()) if Path("script.json").exists() else {}
         steps = next((steps for words, steps in script.items() if words in self.text), [options.reply])
         for step in [{"prompt": self.text}, *steps]:
@@ -107,6 +110,11 @@ class Composer:
                 self.record({"type": "assistant", "message": {"content": step}})
             elif "prompt" in step:
                 self.record({"type": "user", "promptSource": "typed", "message": {"content": step["prompt"]}})
+            elif "fail" in step:
+                limit = {"quotaLimits": {"resetsAt": time.time() + step["lifts_in"]}} if "lifts_in" in step else {}
+                error = {"isApiErrorMessage": True, "error": step["fail"], "message": {"content": "API Error"}}
+                self.record({"type": "assistant", **error, **limit})
+                return
             else:
                 if "tool" in step:
                     self.record({"type": "assistant", "message": {"content": [{"type": "tool_use"}]}})

@@ -37,9 +37,12 @@ class AgentPaste(Paste):
     def check_ready(self) -> None:
         if self.transcript.is_mid_turn(self.reader):
             raise Held(f"{self.reader.name} {ComposerState.BUSY.value}", retry_in=0.1)
+        self.transcript.failures.check_ready()
         screen = self._open_screen()
         self.transcript.last_seen[self.reader.composer(screen).state] = time.monotonic()
         self._check_empty(screen)
+        if self.transcript.awaits_end(self.reader):
+            raise Held(f"{self.reader.name} {ComposerState.BUSY.value}", retry_in=0.03)
         if self.transcript.may_be_running_a_command():
             raise Held(f"{self.reader.name} had a draft in its composer a moment ago", poll=True)
         self._check_started(screen)

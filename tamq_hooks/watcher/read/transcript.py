@@ -12,10 +12,13 @@ from tamq_hooks.watcher.conversation import Conversation
 from tamq_hooks.watcher.occupant import Occupant
 from tamq_hooks.watcher.outbox import Outbox
 from tamq_hooks.watcher.pane import WatchedPane
+from tamq_hooks.watcher.read.failures import Failures
 from tamq_hooks.watcher.read.replies import Replies
+from tamq_hooks.watcher.state import FailedTurns
 
 _TURN_START_SECONDS = 3  # how long an agent may look idle after it was given a prompt
 _COMMAND_SECONDS = 2
+_END_SECONDS = 0.5  # An agent records how its turn ended at most this long after its screen is idle.
 _NOT_TAKEN = "submitted, but not in the agent's transcript"
 
 
@@ -23,6 +26,8 @@ class Transcript:
     def __init__(self, pane: WatchedPane, store: Store, outbox: Outbox) -> None:
         self.pane, self.store, self.outbox = pane, store, outbox
         self.replies = Replies(pane, store, outbox)
+        self.failures = Failures(pane, store)
+        self._idle_since = 0.0
         self._last_record = 0.0  # when it was read
         self.last_seen = dict.fromkeys(ComposerState, 0.0)  # by the looks that come before a paste
 
@@ -37,7 +42,7 @@ class Transcript:
             return None
         late = [prompt.about["message_id"] for prompt in agent.pending.waiting if prompt.is_late and prompt.about]
         not_taken = f"{_NOT_TAKEN}: {', '.join(late)}" if late else None
-        return "; ".join(filter(None, (agent.warning, not_taken))) or None
+        return "; ".join(filter(None, (agent.warning, self.failures.state.warning, not_taken))) or None
 
     def next_deadline(self) -> float | None:
         """When to read again, if no output has the watcher do so sooner."""
@@ -58,7 +63,7 @@ class Transcript:
             # One that was suspended while another ran has been read before, and its past must not be sent again.
             saved.agent = kind(running, max(process.started(running.pid) - 0.02, saved.agent_seen))
             saved.agent_notes.clear()
-            saved.conversation = Conversation()
+            saved.conversation, saved.failed_turns = Conversation(), FailedTurns()
             self.pane.save()
         saved.agent_seen = time.time()
         return saved.agent
@@ -70,6 +75,7 @@ class Transcript:
         has_ended = not process.family(agent.process.pid)
         for record in agent.read(self.pane.control.look):
             self.replies.read(agent, record)
+            self.failures.read(agent.name, record)
             if record.kind not in (Kind.PROMPT, Kind.REPLY):
                 continue
             self._last_record = time.monotonic()
@@ -93,8 +99,14 @@ class Transcript:
         ):  # a turn mostly ends with a reply
             return True
         starts = [prompt.submitted or 0 for prompt in agent.pending.waiting]
-        starts.append(self._last_record if agent.last_kind is Kind.PROMPT else 0)
+        starts.append(self._last_record if agent.in_turn and agent.last_kind is Kind.PROMPT else 0)
         return now - max(starts) < _TURN_START_SECONDS
+
+    def awaits_end(self, agent: Agent) -> bool:
+        """Whether the turn that the screen shows to be over may yet prove to have failed. One cut short has no end."""
+        if self._idle_since < max(self._last_record, self.last_seen[ComposerState.BUSY]):
+            self._idle_since = time.monotonic()
+        return agent.in_turn and time.monotonic() - self._idle_since < _END_SECONDS
 
     def may_be_running_a_command(self) -> bool:
         """A draft that has just gone without a record may have been `/exit`, `/clear` or one that opens a menu."""
@@ -104,6 +116,7 @@ class Transcript:
         if agent.last_kind is Kind.REPLY:  # prompts in a row are answered together, or one after the other
             agent.operator_said = []
         if ours := agent.pending.take(text):
+            self.failures.began_by(ours.about)
             if ours.about:
                 self.store.record("message.confirmed", {**ours.about, "confirmed": True})
                 self.replies.began_by_mail(ours.about["message_id"], is_alone=ours.is_all_of(text))
