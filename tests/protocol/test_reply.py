@@ -109,7 +109,7 @@ def test_in_a_pane_an_empty_line_sends_even_after_a_colon():
 LONG_FORMS = {
     "a fence": (f"To:b: See\n{DIFF}\nThanks\n\n", f"See\n{DIFF}\nThanks"),
     "a fence on the first line": (f"To:b: {DIFF}\n\n", DIFF),
-    "a fence in a list": ("To:b: 1. Run\n    ```\n    x\n\n    y\n    ```\n\n", "1. Run\n    ```\n    x\n\n    y\n    ```"),
+    "a fence in a list": ("To:b: 1.\n    ```\n    x\n\n    y\n    ```\n\n", "1.\n    ```\n    x\n\n    y\n    ```"),
     "a marker": ("To:b: <<END\n\nTo:a: no\nCmd: resume\n```\n END\n\nEND\n", "\nTo:a: no\nCmd: resume\n```\n END\n"),
     "a quoted marker": ("To: b: <<'EOF'\nx\n\nEND\nEOF\n", "x\n\nEND"),
     "no marker": ("To:b: run: cat <<EOF\nx\nEOF\n\n", "run: cat <<EOF\nx\nEOF"),
