@@ -33,6 +33,7 @@ class Conversation:
         self.turn = Turn()
         self.is_hop = False  # Mail began this turn or an earlier one, and no tool has been called since.
         self.last_words: dict[str, set[str]] = {}  # pieces of the latest prompt and of the latest reply
+        self.last_untied = 0  # the fingerprint of a reply that could not be tied to the pane
         self.begin("")
 
     def begin(self, name: str) -> None:

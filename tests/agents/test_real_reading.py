@@ -36,9 +36,9 @@ def filler(lines):
 @each_agent
 def test_blocks_are_sent_exactly_and_once(world, name, operator):
     operator.ask(Step(f"{filler(200)}\nTo:a: buried\n\n{filler(300)}", burst=True))
-    operator.wait_messages(1)
+    operator.wait_answered("a was sent 1 line")
     operator.ask(f"Sure.\n\nTo:a: {AWKWARD}\n\nTo:b: second\nTo:a: third")
-    operator.wait_messages(4)
+    operator.wait_answered("b has no window")
 
     (world.repos[name] / "notes").write_text("To:a: from a file\n\n")
     operator.ask(Step("To:a: before the tool\n", shell="touch ran; cat notes"), "Done.")

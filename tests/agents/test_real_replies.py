@@ -113,5 +113,7 @@ def test_a_reply_that_may_be_a_neighbours_is_not_dropped_in_silence(world, model
     operator.pause()
     world.tmux("send-keys", "-t", operator.pane, "Enter", ";", "send-keys", "-t", other.pane, "Enter")
     operator.wait_messages(1)
-    assert world.bodies() == ["said once more"]
-    assert ["another agent" in event["reason"] for event in world.events("message.rejected")] == [True]
+    operator.wait_answered("If you wrote it")
+    operator.sends("last")
+    assert world.bodies() == ["said once more", "last"]
+    assert "another agent" in world.events("message.rejected")[0]["reason"]

@@ -14,6 +14,7 @@ from tamq_hooks.store.error_log import logged
 from tamq_hooks.store.history import History
 from tamq_hooks.store.store import Store
 from tamq_hooks.vt.screen import Screen
+from tamq_hooks.vt.text import fingerprint
 from tamq_hooks.watcher.conversation import Conversation, Turn
 from tamq_hooks.watcher.outbox import Outbox, block_draft
 from tamq_hooks.watcher.pane import WatchedPane
@@ -126,7 +127,10 @@ class Replies:
         if names := ", ".join(dict.fromkeys(_address(b.text) for b in blocks if self.outbox.names_a_repo(b.text))):
             reason = f"not sent to {names}: a reply may be this pane's or that of another agent in the same folder"
             self._record_refusal(reason)
-            self.outbox.tell(f"{reason}. If you wrote it, send it again. If not, do nothing.", agent_too=True)
+            # In a tie both agents' copies come here, and an agent that was told twice would send twice.
+            is_new = fingerprint(text) != self.conversation.last_untied
+            self.conversation.last_untied = fingerprint(text)
+            self.outbox.tell(f"{reason}. If you wrote it, send it again. If not, do nothing.", agent_too=is_new)
 
     def _end_turn(self) -> None:
         turn = self.conversation.turn
