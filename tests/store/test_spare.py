@@ -9,8 +9,8 @@ from tamq_hooks.mail import accept
 from tamq_hooks.protocol.message import Origin
 from tamq_hooks.store import purge, settings
 from tamq_hooks.store.store import Store
-from tests.store.test_crashes import at_each_step
 from tests.support import live, post
+from tests.support.crashes import at_each_step
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
@@ -53,6 +53,7 @@ def test_a_send_does_without_it(inside, lost):
     assert post.read() == ["first", "second", "third"]
 
 
+@pytest.mark.slow
 def test_a_kill_leaves_nothing_that_a_purge_misses(inside):
     for _ in at_each_step(inside, prepared, lambda store: send(store, "needle", key="k")):
         post.apply(purge.purge_one, post.send("needle", key="k"))

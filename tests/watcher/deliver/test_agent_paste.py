@@ -16,38 +16,7 @@ from tamq_hooks.system import process
 from tamq_hooks.system.tty import Tty
 from tests.agents.recordings import append, screen
 from tests.support import live
-from tests.support.world import PROGRAMS
-
-
-def stand_in_command(world, *flags):
-    if not (link := world.root / "claude").exists():
-        link.symlink_to(PROGRAMS / "composer.py")
-    return shlex.join([sys.executable, str(link), *flags])
-
-
-class StandIn:
-    def __init__(self, world, *flags, mode="trigger", teach=False, **settings):
-        self.world, self.folder = world, world.repos["b"]
-        world.configure(teach=teach, **settings)
-        # Without its guide, as if it had been started before TAMQ.
-        self.command = "env -u CLAUDE_CODE_PLUGIN_DIRS " * teach + stand_in_command(world, *flags)
-        world.start("b", command=self.command, mode=mode)
-        world.wait_screen("b", "───")
-
-    def logged(self, kind):
-        log = self.folder / "log.jsonl"
-        records = map(json.loads, log.read_text().split("\n")[:-1] if log.exists() else [])
-        return [record[kind] for record in records if kind in record]
-
-    def lines(self):
-        """Every line that was submitted. Waiting messages may share a prompt."""
-        return [line.rstrip() for text in self.logged("submit") for line in text.split("\n") if line.strip()]
-
-    def wait_for(self, line):
-        self.world.until(lambda: line in self.lines())
-
-    def close(self):
-        (self.folder / "close").touch()
+from tests.support.stand_in import StandIn, stand_in_command
 
 
 def test_a_draft_is_left_alone_even_with_the_cursor_at_its_start(world):
@@ -261,6 +230,7 @@ def test_a_restarted_watcher_still_confirms_what_it_had_placed(world):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.slow
 def test_a_huge_transcript_is_neither_read_nor_held_in_memory(world):
     def used(file, field):
         return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{world.watcher_pid('b')}/{file}").read_text())[1])
@@ -300,7 +270,7 @@ def test_a_line_typed_while_an_agent_starts_is_no_workers_block(world):
     script = world.write("claude", "import time; time.sleep(600)")
     world.start("b", command=shlex.join([sys.executable, str(script)]))
     world.until(lambda: world.show("b", "#{@tamq_agent}"))
-    live.wait_until_idle(world, [watcher := live.watcher(world, "b")], seconds=0.1)
+    watcher = live.watcher(world, "b")
     world.keys("b", "To:a: typed ahead", "Enter", "Enter")
     world.wait_screen("b", "typed ahead")
     world.tamq("cleanup")
