@@ -64,6 +64,8 @@ class PaneControl:
         )
         head, _, styled = shown.partition("\n")
         x, y, visible, width, blocked, title = head.split("\t", 5)
+        if not x:
+            raise TmuxError(f"pane {self.id} is gone")
         return Screen(styled.removesuffix("\n"), int(x), int(y), visible == "1", title, int(width)), blocked
 
     def paste(self, data: bytes, bracketed: bool = False, step: str | None = None, in_modes: bool = False) -> None:

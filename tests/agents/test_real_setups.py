@@ -8,6 +8,7 @@ import pytest
 
 from tamq_hooks.agents.common.agent import ComposerState
 from tests.agents import real
+from tests.agents.kit.agent_home import configure
 from tests.agents.kit.mock_model import Step
 from tests.agents.real import AGENTS, Operator
 
@@ -17,11 +18,7 @@ CLAUDE_KEYS = {"bindings": [{"context": "Chat", "bindings": {"enter": "chat:newl
 SETUPS = {
     "claude, flags and a terminal of its own": ("claude", "script -qc 'claude --add-dir plugin' /dev/null", {}),
     "claude, a pid namespace": ("claude", "unshare -rpf --mount-proc claude", {}),
-    "claude, as a child, keys rebound": (
-        "claude",
-        "claude",
-        {".claude/keybindings.json": CLAUDE_KEYS},
-    ),
+    "claude, as a child, keys rebound": ("claude", "claude", {".claude/keybindings.json": CLAUDE_KEYS}),
     "codex, a profile, ultra, keys rebound": (
         "codex",
         "codex --no-daemon --profile review",
@@ -32,7 +29,7 @@ SETUPS = {
     ),
     "gemini, a worktree, its sandbox's folder": (
         "gemini",
-        "git -c user.name=a -c user.email=a@b commit -q --allow-empty -m a; SANDBOX=sandbox-exec gemini -w fix",
+        "git -c user.name=a -c user.email=a@b commit -q --allow-empty -m a; SANDBOX=sandbox-exec gemini --skip-trust -w fix",
         {".gemini/settings.json": {"experimental": {"worktrees": True}}},
     ),
     "opencode, transparent and wide": (
@@ -68,6 +65,17 @@ def test_mail_goes_in_and_answers_come_out(world, model, setup):
     world.start(name, command=command, mode="trigger")
     exchange(world, model, name, "first")
     exchange(world, model, name, "again")
+
+
+def test_two_claudes_that_have_the_same_id_in_their_namespaces(world, model):
+    real.prepare(world, model, ["claude"])
+    world.env.update(configure("claude", world.home, [world.repos["claude"], world.repos["b"]], model.url)[0])
+    for repo in ("claude", "b"):
+        world.start(repo, command="unshare -rpf --mount-proc claude", mode="trigger")
+        world.until(lambda repo=repo: "for shortcuts" in world.screen(repo), real.PATIENCE)
+    for number, repo in enumerate(["claude", "b"] * 2):
+        exchange(world, model, repo, f"n{number}")
+    assert [message["from"] for message in world.history()[1::2]] == ["claude", "b"] * 2
 
 
 def test_gemini_in_its_focus_view_and_in_voice_mode(world, model):
@@ -129,7 +137,7 @@ def test_a_failed_turn_is_told_and_later_mail_waits(world, model, name):
     headers = {"x-codex-primary-used-percent": "100", "x-codex-primary-reset-at": str(lifts_at)}
     # opencode and aider try a 429 again for over a minute before their turn fails.
     status, cause = (401, "login") if name in ("opencode", "aider") else (429, "usage limit")
-    with model.failing(status, {"error": {"code": status, **error}}, headers):
+    with model.failing(status, {"error": error | ({"code": status} if name == "gemini" else {})}, headers):
         first, *later = (world.send(text, to=name) for text in ("one", "two", "three"))
         operator.until(lambda: f"turn failed ({cause}" in (world.inspect(later[0])["reason"] or ""))
         world.wait_screen("a", f"{first} reached {name}")

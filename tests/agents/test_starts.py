@@ -10,8 +10,8 @@ import pytest
 from tamq_hooks.agents import named_in
 from tamq_hooks.agents.common import keys, teaching
 from tamq_hooks.system import process
+from tests.support.stand_in import stand_in_command
 from tests.support.world import PROGRAMS
-from tests.watcher.deliver.test_agent_paste import stand_in_command
 
 needs_script = pytest.mark.skipif(sys.platform != "linux" or not shutil.which("script"), reason="needs util-linux")
 ANSWER = ("--reply", "To:a: got it")

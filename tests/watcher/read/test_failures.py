@@ -1,16 +1,9 @@
 """A turn that fails, in the stand-in agent."""
 
-import pytest
-
 from tamq_hooks.agents.common.errors import describe
 from tamq_hooks.watcher.read.failures import retry_time
 from tests.support import live
 from tests.watcher.read.test_replies import Scripted
-
-
-@pytest.fixture(autouse=True)
-def whole_prompts(world):
-    world.configure(teach=False)
 
 
 def test_later_mail_waits_and_everyone_is_told_once_even_across_a_kill(world):
@@ -24,14 +17,14 @@ def test_later_mail_waits_and_everyone_is_told_once_even_across_a_kill(world):
 
     live.kill_watcher(world, "b")
     world.wait_held(world.send("four"), "turn failed")
-    assert "usage limit" in world.status("b")["warning"]
+    assert world.tamq("status").stdout.count("usage limit") == 1
     live.wait_until_idle(world, [world.watcher_pid("b")])
     assert agent.lines() == ["From:a: one"]
 
     agent.say("try now")
     agent.wait_for("From:a: four")
     assert agent.lines() == ["From:a: one", "try now", "From:a: two", "From:a: three", "From:a: four"]
-    assert not world.status("b")["warning"]
+    assert "turn failed" not in world.tamq("status").stdout
     assert [event["message_id"] for event in world.events("turn.failed")] == [first]
     assert world.screen("a").count("reached b") == 1
 
@@ -49,6 +42,7 @@ def test_a_failure_of_the_operators_own_prompt_blames_no_message(world):
     world.send("one")
     agent.wait_for("From:a: one")
     agent.say("mine")
+    world.until(lambda: "turn failed (login" in (world.status("b")["warning"] or ""))
     world.wait_held(world.send("two"), "turn failed (login")
     assert [event.get("message_id") for event in world.events("turn.failed")] == [None]
 
