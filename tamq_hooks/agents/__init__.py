@@ -43,7 +43,8 @@ def named_in(command: str) -> str | None:
 
 
 def _if_interactive(name: str, process: Process) -> Found | None:
-    return (_agent(name), process) if _agent(name).is_interactive(launch.command(process)[1:]) else None
+    agent = _agent(name)
+    return (agent.reader_for(process), process) if agent.is_interactive(launch.command(process)[1:]) else None
 
 
 def _agent(name: str) -> type[Agent]:

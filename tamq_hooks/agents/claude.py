@@ -6,10 +6,13 @@ import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from tamq_hooks.agents.common import drafts, errors, files, keys, launch, teaching
 from tamq_hooks.agents.common.agent import ENDS, Agent, Composer, ComposerState, Kind, Record
+from tamq_hooks.agents.common.ownership import Entry, SharedFolderAgent
 from tamq_hooks.system import process as processes
+from tamq_hooks.system.process import Process
 from tamq_hooks.vt.screen import Screen
 
 _PASTE = re.compile(r"\n*<pasted_content[^>\n]*>\n(.*?)\n</pasted_content[^>\n]*>\n?", re.DOTALL)
@@ -30,6 +33,10 @@ class Claude(Agent):
     placeholder = r"\[Pasted text #\d+( \+\d+ lines?)?\]"
     mention = r"(?<![^\s。、？！\ufeff])(?=@\S)"
 
+    @classmethod
+    def reader_for(cls, process: Process) -> type[Agent]:
+        return Namespaced if processes.is_namespaced(process.pid) else cls
+
     def prepare(self) -> None:
         self.root = self.home("CLAUDE_CONFIG_DIR", ".claude")
         self.session = ""
@@ -38,19 +45,17 @@ class Claude(Agent):
         self.tail: files.Tail | None = None
         self.read_ids: list[str] = []  # A fork copies the latest records, which must not count twice.
         self.only_background = False  # The turn is over, and sub-agents that it started are still at work.
-        self.own_id: tuple[int, str] | None = None  # Its state file has been found under this id.
+        self.state_pid = 0  # Its state file has been found under this id.
         self.submit_key = _submit_key(os.path.join(self.root, "keybindings.json"))
         has_hooks = launch.flags(self.arguments).isdisjoint(("--bare", "--safe-mode"))
         self.has_guide = has_hooks and teaching.is_in(self.process, "CLAUDE_CODE_PLUGIN_DIRS")
 
     def _own_state(self, folder: str) -> files.Json:
-        """The process may be a launcher of the same name, or may know itself by its id in a pid namespace."""
-        family = () if self.own_id else processes.family(self.process.pid)
-        members = (member.pid for member in family if member.group == self.process.group)
-        for pid, namespace in [self.own_id] if self.own_id else map(processes.own_id, members):
-            state = files.load(os.path.join(folder, f"{pid}.json"))
-            if state and state.get("pidDomain", namespace).endswith(namespace):  # Every namespace has the low ids.
-                self.own_id = (pid, namespace)
+        """The process may be a launcher of the same name, whose child has the file."""
+        family = () if self.state_pid else processes.family(self.process.pid)
+        for pid in [member.pid for member in family if member.group == self.process.group] or [self.state_pid]:
+            if state := files.load(os.path.join(folder, f"{pid}.json")):
+                self.state_pid = pid
                 return state
         return {}
 
@@ -82,7 +87,7 @@ class Claude(Agent):
 
     def _transcript(self, folder: str) -> str | None:
         projects = os.path.join(self.root, "projects")
-        usual = re.sub(r"[^a-zA-Z0-9]", "-", folder)
+        usual = _project(folder)
         # A conversation resumed from another folder, or from a very long path, is filed elsewhere.
         paths = (f"{projects}/{project}/{self.session}.jsonl" for project in (usual, *files.names(projects)))
         return next(filter(os.path.exists, paths), None)
@@ -91,16 +96,17 @@ class Claude(Agent):
         return self.session or None
 
     def _follow(self) -> list[Record]:
-        return self.parse_each(self.tail.lines(), self._parse) if self.tail else []
+        entries = self.parse_each(self.tail.lines(), partial(self._parse, self.session)) if self.tail else []
+        return [entry.record for entry in entries]
 
-    def _parse(self, line: bytes) -> list[Record]:
-        said = _said(record := json.loads(line), self.session)
+    def _parse(self, session: str, line: bytes) -> list[Entry]:
+        said = _said(record := json.loads(line), session)
         if said or record.get("type") == "user":
             self.only_background = bool(record.get("pendingBackgroundAgentCount"))
         if not said or files.time_of(record) < self.since or record["uuid"] in self.read_ids:
             return []
         self.read_ids = [*self.read_ids[-31:], record["uuid"]]
-        return said
+        return [Entry(files.time_of(record), one) for one in said]
 
     def composer(self, screen: Screen) -> Composer:
         try:
@@ -121,8 +127,9 @@ class Claude(Agent):
             return Composer(ComposerState.UNKNOWN)  # The pane shows some other background conversation.
         if any(re.match(r"\W*◯ main\b", row) for row in rows[end:]):
             return Composer(ComposerState.UNKNOWN)  # A prompt would go to the sub-agent that is on view.
-        in_turn = not self.only_background or any(map(_SPINNER.match, rows[max(top - 8, 0) : top]))
-        if (state.get("status") == "busy" and in_turn) or any("esc to interrupt" in row for row in rows[end:]):
+        spins = state.get("status") in ("busy", None) and any(map(_SPINNER.match, rows[max(top - 8, 0) : top]))
+        in_turn = spins or (state.get("status") == "busy" and not self.only_background)
+        if in_turn or any("esc to interrupt" in row for row in rows[end:]):
             return Composer(ComposerState.BUSY)
         text = drafts.typed(screen, top, end, 2)
         if rows[top].startswith("!"):
@@ -130,6 +137,42 @@ class Claude(Agent):
         if text or (screen.cursor_x, screen.cursor_y, end) != (2, top, top + 1):
             return Composer(ComposerState.DRAFT, text, scrolled)
         return Composer(ComposerState.EMPTY)
+
+
+class Namespaced(SharedFolderAgent, Claude):
+    """Sandboxes give every Claude Code the same process id, and so one state file. These go by folder and screen."""
+
+    def prepare(self) -> None:
+        Claude.prepare(self)
+        super().prepare()
+        self.tails: dict[str, files.Tail] = {}
+        self.next_scan = 0.0
+
+    def _session_file(self) -> files.Json:
+        return {}
+
+    def conversation_now(self) -> str | None:
+        return None
+
+    def _parse(self, session: str, line: bytes) -> list[Entry]:
+        """A `claude -p` in this folder may be the agent's own tool, and then its reply shows on this screen."""
+        return [] if b'"entrypoint":"sdk-' in line else super()._parse(session, line)
+
+    def entries(self) -> list[Entry]:
+        if (now := time.time()) >= self.next_scan:  # Any old conversation can be resumed, so each is looked at.
+            self.folder = processes.folder(self.process.pid) or self.folder  # `--worktree` changes it.
+            names = files.names(project := f"{self.root}/projects/{_project(self.folder)}")
+            for name in names:
+                session, since = name.removesuffix(".jsonl"), max(self.since, self.checked - 1)
+                if session != name and session not in self.tails and files.changed(f"{project}/{name}") >= since:
+                    self.tails[session] = files.Tail(f"{project}/{name}", since)
+            self.checked, self.next_scan = now, now + min(len(names) / 2000, 0.7)
+        parsed = (self.parse_each(tail.lines(), partial(self._parse, name)) for name, tail in self.tails.items())
+        return [entry for entries in parsed for entry in entries]
+
+
+def _project(folder: str) -> str:
+    return re.sub(r"[^a-zA-Z0-9]", "-", folder)
 
 
 def _said(record: files.Json, session: str) -> list[Record]:

@@ -80,8 +80,8 @@ class Darwin:
     def terminal(self, pid: int) -> str:
         return _ask(pid, lambda process: process.terminal()) or ""
 
-    def own_id(self, pid: int) -> tuple[int, str]:
-        return pid, ""
+    def is_namespaced(self, pid: int) -> bool:
+        return False
 
     def _record(self, pid: int) -> _KinfoProc | None:
         name = (ctypes.c_int * 4)(*_KERN_PROC_PID, pid)

@@ -44,7 +44,7 @@ class Kernel(Protocol):
 
     def terminal(self, pid: int) -> str: ...
 
-    def own_id(self, pid: int) -> tuple[int, str]: ...
+    def is_namespaced(self, pid: int) -> bool: ...
 
 
 def _this_kernel() -> Kernel:
@@ -115,6 +115,6 @@ def terminal(pid: int) -> str:
     return _kernel.terminal(pid)
 
 
-def own_id(pid: int) -> tuple[int, str]:
-    """The id by which the process knows itself, and the name of its pid namespace, if the system has those."""
-    return _kernel.own_id(pid)
+def is_namespaced(pid: int) -> bool:
+    """Whether the process knows itself by another id, in a pid namespace of its own."""
+    return _kernel.is_namespaced(pid)

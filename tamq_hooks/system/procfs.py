@@ -70,9 +70,8 @@ def terminal(pid: int) -> str:
     return f"/proc/{pid}/fd/0" if _link(pid, "fd/0").startswith("/dev/pts/") else ""
 
 
-def own_id(pid: int) -> tuple[int, str]:
-    innermost = re.search(r"(?m)^NSpid:.*\b(\d+)$", _read(pid, "status"))
-    return int(innermost[1]) if innermost else pid, _link(pid, "ns/pid")
+def is_namespaced(pid: int) -> bool:
+    return bool(re.search(r"(?m)^NSpid:\t\d+\t\d", _read(pid, "status")))
 
 
 def _link(pid: int, name: str) -> str:

@@ -49,7 +49,8 @@ class Reporter:
             policy=Policy(control.info.policy),
             occupant=occupant,
             reason=reason,
-            warning="; ".join(text for text in (*warnings, self._last_notice) if text and text not in (reason or "")) or None,
+            warning="; ".join(text for text in (*warnings, self._last_notice) if text and text not in (reason or ""))
+            or None,
             guide_files=self.pane.saved.agent.guide_files if self.pane.saved.agent else None,
         )
         if report != self.published:

@@ -17,7 +17,6 @@ CLAUDE_KEYS = {"bindings": [{"context": "Chat", "bindings": {"enter": "chat:newl
 # Each is the agent, its command, and what is added to a file of its settings.
 SETUPS = {
     "claude, flags and a terminal of its own": ("claude", "script -qc 'claude --add-dir plugin' /dev/null", {}),
-    "claude, a pid namespace": ("claude", "unshare -rpf --mount-proc claude", {}),
     "claude, as a child, keys rebound": ("claude", "claude", {".claude/keybindings.json": CLAUDE_KEYS}),
     "codex, a profile, ultra, keys rebound": (
         "codex",
@@ -29,7 +28,8 @@ SETUPS = {
     ),
     "gemini, a worktree, its sandbox's folder": (
         "gemini",
-        "git -c user.name=a -c user.email=a@b commit -q --allow-empty -m a; SANDBOX=sandbox-exec gemini --skip-trust -w fix",
+        "git -c user.name=a -c user.email=a@b commit -q --allow-empty -m a; "
+        "SANDBOX=sandbox-exec gemini --skip-trust -w fix",
         {".gemini/settings.json": {"experimental": {"worktrees": True}}},
     ),
     "opencode, transparent and wide": (

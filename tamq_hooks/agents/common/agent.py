@@ -95,6 +95,11 @@ class Agent:
         given = {*launch.flags(arguments), launch.first_operand(arguments, cls.switches, cls.lists)}
         return given.isdisjoint([*cls.not_interactive.split(), "--help", "-h", "--version"])
 
+    @classmethod
+    def reader_for(cls, process: Process) -> type["Agent"]:
+        """The class that reads this process, if how it was started calls for another."""
+        return cls
+
     def prepare(self) -> None:
         """Notes where the transcript will be, while the process is there to ask."""
 
