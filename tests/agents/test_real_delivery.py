@@ -123,8 +123,8 @@ def test_an_agent_answers_and_acknowledges_with_a_plain_block(world, model, name
 
 @each_agent
 def test_an_agent_on_its_way_out_leaves_the_shell_nothing(world, model, name):
-    real.prepare(world, model, [name])
     world.env["SHELL"] = "/bin/sh"  # it knows no brackets, and would run each line of a paste
+    real.prepare(world, model, [name])
     world.start(name, command=name, mode="trigger")
     operator = Operator(world, model, name)
     operator.sends("started")

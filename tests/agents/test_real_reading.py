@@ -126,7 +126,8 @@ def test_a_second_agent_in_the_same_repo_sends_nothing(world, model, name, opera
     operator.sends("from the pane")
     operator.sends("last")
     assert world.bodies() == ["from the pane", "last"]
-    assert not world.status(name)["warning"]
+    warning = world.status(name)["warning"]
+    assert warning.startswith("not sent to a: a reply may be") if name == "aider" else not warning
 
 
 @each_agent

@@ -3,7 +3,8 @@
 import pytest
 
 from tests.support import live
-from tests.watcher.deliver.test_agent_paste import StandIn
+from tests.support.cases import slow
+from tests.support.stand_in import StandIn
 
 
 def test_the_envelope_names_the_id_and_a_prefix_acknowledges_it(world):
@@ -52,7 +53,7 @@ def test_unacknowledged_mail_comes_again_then_fails_and_can_be_retried(world, mo
     assert len(world.history()) == 1
 
 
-@pytest.mark.parametrize("restart", ["watcher", "cleanup", "server"])
+@pytest.mark.parametrize("restart", ["watcher", slow("cleanup"), slow("server")])
 def test_a_deadline_survives_a_restart(world, restart):
     world.configure(ack_timeout=2, max_attempts=2)
     live.start_readers(world, "b", policy="acknowledged")

@@ -6,9 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.session import server
-from tests.session.server import PREFIX, sees
+from tests.support import server
+from tests.support.server import PREFIX, sees
 from tests.support.world import BIN
+
+pytestmark = pytest.mark.slow
 
 TPM = Path("/usr/share/tmux-plugin-manager/tpm")
 ODD = "it's #S %Y"

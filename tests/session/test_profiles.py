@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from tests.session.server import bar
+from tests.support.server import bar
 from tests.support.world import BIN, ROOT
 
 SPEAKS_FIRST = r"printf 'To:b: first words\n\n'"
@@ -92,6 +92,7 @@ def test_ones_own_pane_is_watched_before_its_program_prints(world, load, key):
 
 
 @pytest.mark.parametrize("shell", ["zsh", "fish", "dash"])
+@pytest.mark.slow
 def test_under_another_default_shell(world, shell):
     world.env["SHELL"] = shutil.which(shell)
     world.write(".zshrc", "")

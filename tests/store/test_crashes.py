@@ -1,46 +1,17 @@
 """Each change to the store, killed before each of its file operations in turn."""
 
-import mailbox
 import os
-import shutil
-from itertools import count
 
 import pytest
 
 from tamq_hooks.mail import accept, lifecycle
 from tamq_hooks.protocol.message import Origin
-from tamq_hooks.store import purge, repair, settings
+from tamq_hooks.store import purge, settings
 from tamq_hooks.store.store import Store
 from tests.support import post
-from tests.support.crashes import crashes
+from tests.support.crashes import at_each_step
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-
-
-def at_each_step(world, scene, work):
-    """Set the scene afresh and kill `work` one step later each time. Yields what `scene` returned."""
-    for step in count(1):
-        shutil.rmtree(world.state, ignore_errors=True)
-        made = scene()
-        crashed = crashes(step, lambda made=made: work(made))
-        yield made
-        assert_whole(world)
-        if not crashed:
-            assert step > 5
-            return
-
-
-def assert_whole(world):
-    """The ledger agrees with the spool, and a look at every file finds nothing that the quick look missed."""
-    known = {message.id: message.state for message in post.messages() if message.body}
-    on_disk = [name.split(".")[1:3] for path in world.state.glob("spool/*") for name in mailbox.Maildir(path).keys()]  # noqa: SIM118
-    assert sorted(on_disk) == sorted(map(list, known.items()))
-    before = world.events()
-    with repair.opened(Store()) as history:
-        repair.refresh(history, thorough=True)
-    assert world.events() == before
-    accepted = [event["message_id"] for event in before if event["event"] == "message.accepted"]
-    assert len(accepted) == len(set(accepted))
 
 
 def settled_and_waiting():
@@ -59,12 +30,14 @@ def test_the_first_send_into_no_folder(inside):
     assert outcomes == {("next",), ("cut", "next")}
 
 
+@pytest.mark.slow
 def test_a_send_with_a_key_then_its_repeat(inside):
     for _ in at_each_step(inside, settled_and_waiting, lambda _: post.send("cut", key="k")):
         post.send("cut", key="k")
         assert post.read() == ["waiting", "cut"]
 
 
+@pytest.mark.slow
 def test_a_repeat_after_the_cut_message_was_delivered_from_the_spool_alone(inside):
     for _ in at_each_step(inside, settled_and_waiting, lambda _: post.send("cut", key="k")):
         store = Store()
@@ -74,6 +47,7 @@ def test_a_repeat_after_the_cut_message_was_delivered_from_the_spool_alone(insid
         assert [message.body for message in taken] + post.read() == ["waiting", "cut"]
 
 
+@pytest.mark.slow
 def test_a_send_to_a_group_then_its_repeat(inside):
     inside.add_repo("c")
     for _ in at_each_step(inside, lambda: post.send("first"), lambda _: post.send("cut", to="b,c", key="k")):
@@ -81,6 +55,7 @@ def test_a_send_to_a_group_then_its_repeat(inside):
         assert (post.read("b"), post.read("c")) == (["first", "cut"], ["cut"])
 
 
+@pytest.mark.slow
 def test_a_reply(inside):
     for ids in at_each_step(inside, settled_and_waiting, lambda ids: post.send(ids[0], "b", "a")):
         original, _, *reply = post.messages()
@@ -88,6 +63,7 @@ def test_a_reply(inside):
         assert original.state == "acknowledged" or not reply
 
 
+@pytest.mark.slow
 def test_an_inbox(inside, tmp_path):
     def read(_):
         post.read(show=lambda message: (tmp_path / message.id).touch())
@@ -106,11 +82,13 @@ def test_an_inbox(inside, tmp_path):
         (lifecycle.cancel, 1, {"pending", "failed"}),
     ],
 )
+@pytest.mark.slow
 def test_a_change_of_state(inside, action, which, states):
     steps = at_each_step(inside, settled_and_waiting, lambda ids: post.apply(action, ids[which]))
     assert {post.messages()[which].state for _ in steps} == states
 
 
+@pytest.mark.slow
 def test_a_retry(inside):
     def failed():
         post.apply(lifecycle.cancel, message_id := post.send("hi"))
@@ -120,6 +98,7 @@ def test_a_retry(inside):
     assert {(tuple(post.read()), post.messages()[0].state) for _ in steps} == {((), "failed"), (("hi",), "injected")}
 
 
+@pytest.mark.slow
 def test_a_purge_is_all_or_nothing(inside):
     def scene():
         return post.send_many(["needle", "kept"])[0]
@@ -130,12 +109,14 @@ def test_a_purge_is_all_or_nothing(inside):
     assert outcomes == {(("needle", "kept"), 2), (("kept",), 0)}
 
 
+@pytest.mark.slow
 def test_a_purge_takes_the_draft_of_a_first_try_too(inside):
     for _ in at_each_step(inside, settled_and_waiting, lambda _: post.send("needle", key="k")):
         post.apply(purge.purge_one, post.send("needle", key="k"))
         assert post.files_holding(inside, "needle") == []
 
 
+@pytest.mark.slow
 def test_a_repair(inside):
     def damaged():
         settled_and_waiting()

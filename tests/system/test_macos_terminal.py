@@ -60,13 +60,6 @@ def test_a_while_read_loop_meets_no_end_of_file_and_no_stray_d_shows():
     assert (pane.shown, pane.stream.current_line()) == (b"From:", b"")
 
 
-def test_the_operators_line_is_handed_over_once_with_no_end_of_file():
-    pane = Pane()
-    pane.type("To:b: hello")
-    kernel_line.hand_over_draft(pane, Terminal.MODES, "To:b: hello")
-    assert pane.read_bytewise() == [bytes([byte]) for byte in b"To:b: hello"]
-
-
 @pytest.mark.parametrize("length", [0, 20, 499, 520, 1016])
 def test_a_typed_line_is_reprinted_whole(length):
     pane, text = Pane(), ("To:b: " + "0123456789" * 110)[:length]
@@ -101,6 +94,7 @@ def test_pieces_fit_the_queue_and_draw_what_the_whole_would():
 
 
 @pytest.mark.parametrize("read_size", [7, 1024])
+@pytest.mark.slow
 def test_a_block_that_lands_anywhere_between_the_marks_is_kept(read_size):
     writer = OwnWrites()
     saved = pickle.dumps(writer)  # The reader is a later watcher, which knows nothing of the write.

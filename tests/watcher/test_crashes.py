@@ -13,7 +13,9 @@ import pytest
 from tamq_hooks.mail import lifecycle
 from tamq_hooks.tmux import panes
 from tests.support import live, post
-from tests.watcher.deliver.test_agent_paste import StandIn
+from tests.support.stand_in import StandIn
+
+pytestmark = pytest.mark.slow
 
 
 def make_fragile(world, repo):

@@ -5,17 +5,15 @@ import json
 import pytest
 
 from tests.agents import real
-from tests.agents.conftest import model  # noqa: F401 (a fixture)
 from tests.agents.kit.mock_model import Step
 
 pytestmark = pytest.mark.agents
 
 
-def test_claude_reads_its_inbox_and_replies(world, model):  # noqa: F811
+def test_claude_reads_its_inbox_and_replies(world, model):
+    world.env["ENABLE_TOOL_SEARCH"] = "false"  # or the model would first have to look the tools up
     real.prepare(world, model, ["claude"])
     world.run("claude", "mcp", "add", "tamq", "--", "tamq", "mcp", cwd=world.repos["claude"])
-    world.env["ENABLE_TOOL_SEARCH"] = "false"  # or the model would first have to look the tools up
-    world.start("a")
     world.start("claude", command="claude --allowedTools mcp__tamq", mode="inbox")
     question = world.send("which claim names the tenant?", to="claude")
     operator = real.Operator(world, model, "claude")
