@@ -17,7 +17,7 @@ class StandIn:
     def __init__(self, world, *flags, mode="trigger", teach=False, **settings):
         self.world, self.folder = world, world.repos["b"]
         world.configure(teach=teach, **settings)
-        # One that is to be taught runs without the guide, as if it had been started before TAMQ.
+        # Without its guide, as if it had been started before TAMQ.
         self.command = "env -u CLAUDE_CODE_PLUGIN_DIRS " * teach + stand_in_command(world, *flags)
         world.start("b", command=self.command, mode=mode)
         world.wait_screen("b", "───")
