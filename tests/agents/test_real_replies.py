@@ -85,7 +85,7 @@ def test_the_first_mail_of_a_conversation_says_how_to_answer(world, model, name)
     [
         ("gemini", "AGENTS.md", "GEMINI.md"),
         ("codex", "CLAUDE.md", "AGENTS.md"),
-        ("claude", "AGENTS.md", "CLAUDE.md"),
+        ("claude", "AGENTS.md", "AGENTS.md"),
         ("opencode", "CONTEXT.md", "CONTEXT.md"),
     ],
 )
@@ -96,7 +96,7 @@ def test_the_guide_is_written_where_the_agent_reads(world, model, name, present,
     assert world.tamq("guide", "--repo", name, "--write").stdout.endswith(f"/{written}\n")
     operator.command("/quit" if name == "gemini" else "/exit")
     operator.until(lambda: not operator.front() and operator.text().rstrip().endswith("$"))
-    world.shell(name, name)
+    world.shell(name, f"{WITHOUT_GUIDE} {name}")
     operator.sends("restarted")
     assert re.search(f"slug is `{name}`", json.dumps(model.requests))
 

@@ -9,8 +9,8 @@ import pytest
 from tamq_hooks.protocol.guide import lesson
 from tests.support import live
 from tests.support.shells import finish, print_file
+from tests.support.stand_in import StandIn
 from tests.support.world import BIN
-from tests.watcher.deliver.test_agent_paste import StandIn
 
 PARAGRAPHS = "To:a: I changed the API.\n\nThe port moved.\n\nDo not deploy."
 
