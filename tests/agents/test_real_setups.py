@@ -147,6 +147,7 @@ def test_a_failed_turn_is_told_and_later_mail_waits(world, model, name):
     if name != "codex":  # Codex has said when its limit lifts.
         operator.ask("Back again.")
     operator.wait_answered("three")
+    assert name != "codex" or lifts_at <= model.prompts[0][0] < lifts_at + 30
     newest = [re.findall("From:a: (.*)", prompt.rstrip())[-1:] for prompt in operator.prompts()]
     assert newest[-2:] == [["two"], ["three"]]
     assert {event.get("message_id") for event in world.events("turn.failed")} <= {first, None}

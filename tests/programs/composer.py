@@ -13,6 +13,7 @@ import re
 import select
 import signal
 import subprocess
+import threading
 import time
 import tty
 import uuid
@@ -113,7 +114,8 @@ class Composer:
             elif "fail" in step:
                 limit = {"quotaLimits": {"resetsAt": time.time() + step["lifts_in"]}} if "lifts_in" in step else {}
                 error = {"isApiErrorMessage": True, "error": step["fail"], "message": {"content": "API Error"}}
-                self.record({"type": "assistant", **error, **limit})
+                # Claude Code writes its transcript a moment after its screen.
+                threading.Timer(0.15, self.record, [{"type": "assistant", **error, **limit}]).start()
                 return
             else:
                 if "tool" in step:

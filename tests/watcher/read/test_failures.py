@@ -7,7 +7,7 @@ from tests.watcher.read.test_replies import Scripted
 
 
 def test_later_mail_waits_and_everyone_is_told_once_even_across_a_kill(world):
-    agent = Scripted(world, {"one": [{"fail": "rate_limit"}]})
+    agent = Scripted(world, {"one": ["Let me look.", {"fail": "rate_limit"}]})
     world.attach("b")
     first, second, _ = (world.send(text) for text in ("one", "two", "three"))
     world.wait_held(second, "turn failed (usage limit")
