@@ -10,6 +10,7 @@ from tamq_hooks.mail.budget import LineBudget
 from tamq_hooks.system.own_writes import OwnWrites
 from tamq_hooks.vt.stream import Stream
 from tamq_hooks.vt.typeahead import Typeahead
+from tamq_hooks.watcher.conversation import Conversation
 
 
 class ReadingState:
@@ -28,6 +29,17 @@ class ReadingState:
         self.has_explained_viewers = False
 
 
+class FailedTurns:
+    """An agent's failures since its last turn that worked."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.warning: str | None = None
+        self.retry_at = 0.0  # No prompt is given before this time.
+        self.mail: dict[str, str] = {}  # This names the message that began the running turn, as the ledger does.
+        self.has_called_tool = False
+
+
 class SavedState:
     def __init__(self, max_bytes: int) -> None:
         self.since = time.time()
@@ -38,6 +50,8 @@ class SavedState:
         self.echo_step: str | None = None  # The delivery's progress says this once the input for that echo is typed.
         self.agent: Agent | None = None
         self.agent_seen = self.since  # when an agent was last in front
+        self.conversation = Conversation()
+        self.failed_turns = FailedTurns()
         self.reading = ReadingState()
         self.typeahead = Typeahead()
         self.budget = LineBudget()

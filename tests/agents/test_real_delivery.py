@@ -123,8 +123,8 @@ def test_an_agent_answers_and_acknowledges_with_a_plain_block(world, model, name
 
 @each_agent
 def test_an_agent_on_its_way_out_leaves_the_shell_nothing(world, model, name):
-    real.prepare(world, model, [name])
     world.env["SHELL"] = "/bin/sh"  # it knows no brackets, and would run each line of a paste
+    real.prepare(world, model, [name])
     world.start(name, command=name, mode="trigger")
     operator = Operator(world, model, name)
     operator.sends("started")
@@ -154,7 +154,7 @@ def test_a_trust_dialog_is_never_answered(world, model, name):
 def test_all_five_pass_a_message_round_twenty_times(world, model):
     hops = 20 * len(AGENTS)
     real.prepare(world, model, AGENTS)
-    world.configure(loop_limit=2 * hops)
+    world.configure(loop_limit=2 * hops, teach=False)
     bodies = [f"hop {hop:03} {AWKWARD}" for hop in range(hops + 1)]
     holders = [AGENTS[hop % len(AGENTS)] for hop in range(hops)]
     for hop, to in enumerate([*holders[1:], "a"]):

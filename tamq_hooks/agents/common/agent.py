@@ -4,6 +4,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from enum import Enum
 from typing import ClassVar, NamedTuple, TypeVar
 
@@ -11,6 +12,7 @@ from tamq_hooks.agents.common import files, launch
 from tamq_hooks.agents.common.pending_prompts import PendingPrompts
 from tamq_hooks.system import process as processes
 from tamq_hooks.system.process import Process
+from tamq_hooks.tmux.client import TmuxError
 from tamq_hooks.vt.screen import Screen, comparable
 
 _Raw = TypeVar("_Raw")
@@ -20,11 +22,20 @@ _Parsed = TypeVar("_Parsed")
 class Kind(Enum):
     PROMPT = "prompt"  # A prompt is text that was submitted in the composer.
     REPLY = "reply"  # A reply is one whole text of the model's.
+    TOOL = "tool"  # The turn called a tool.
+    TURN_END = "turn end"  # The turn ended well. An interrupted turn has no end.
+    FAILURE = "failure"  # The turn ended in an error, which the text names.
+    UNTIED = "untied"  # The text is a reply that may be this pane's or a neighbour's, so it must not be sent.
+
+
+ENDS = (Kind.TURN_END, Kind.FAILURE)
 
 
 class Record(NamedTuple):
     kind: Kind
     text: str
+    conversation: str  # This changes on `/clear`, `/new` and the like.
+    lifts_at: float | None = None  # The limit that failed the turn lifts at this time, in seconds since the epoch.
 
 
 class ComposerState(Enum):
@@ -47,22 +58,31 @@ class Agent:
     """One running agent. It is pickled with its watcher's state, so it keeps no file open."""
 
     name: ClassVar[str]
-    not_interactive: ClassVar[frozenset[str]] = frozenset()  # These arguments make it an ordinary program.
-    submit_key: ClassVar[bytes] = b"\r"
+    not_interactive: ClassVar[str] = ""  # Any of these subcommands and flags makes it an ordinary program.
+    switches: ClassVar[str] = "(?!)"  # This pattern matches the flags that take no value.
+    lists: ClassVar[str] = "(?!)"  # This pattern matches the flags that take several.
+    submit_key = b"\r"
     placeholder: ClassVar[str] = "(?!)"  # This pattern matches what the agent draws in place of a long paste.
     mention: ClassVar[str] = "(?!)"  # This pattern matches where a backslash keeps a file from being attached.
     settle = 0.05  # TAMQ waits this many seconds from seeing a paste on screen to submitting it.
+    records_ends: ClassVar[bool] = True  # If not, an end from `records` counts only once the screen is idle.
+    # The agent reads these files in its repo by itself. Write to the first that exists, or else make the first.
+    guide_files: tuple[str, ...] = ()
+    has_guide = False  # It was given the guide at its start.
 
     def __init__(self, process: Process, since: float) -> None:
         self.process = process
         self.since = since  # Records older than this belong to the past, and send nothing.
         self.warning: str | None = None  # `tamq status` shows this while replies cannot be read.
-        self.arguments = launch.program(process)[1]
+        self.arguments = launch.command(process)[1:]
         self.folder = processes.folder(process.pid)
         self.pending = PendingPrompts()
         self.operator_said: list[str] = []  # A reply that repeats these `To:` lines does not send them again.
         self.last_kind = Kind.REPLY
         self.reply_due = 0.0  # Until then a reply is expected at any moment, with no output to announce it.
+        self.read_due: float | None = None  # One more read is needed at this time, even if the pane stays quiet.
+        self.in_turn = False  # No end has been read since the last text. An interrupted turn leaves this so.
+        self.ending: Record | None = None  # The turn ends so, unless it goes on.
         self.replied = False
         self.prompts = 0
         self.states_seen: list[ComposerState] = []  # The screen has gone this far through _STATES_OF_A_TURN.
@@ -71,9 +91,14 @@ class Agent:
         self.prepare()
 
     @classmethod
-    def runs_as(cls, process: Process) -> bool:
-        """Whether this process, which runs the agent's program, is its interactive form."""
-        return not launch.argument_names(process) & (cls.not_interactive | {"--help", "-h", "--version"})
+    def is_interactive(cls, arguments: tuple[str, ...]) -> bool:
+        given = {*launch.flags(arguments), launch.first_operand(arguments, cls.switches, cls.lists)}
+        return given.isdisjoint([*cls.not_interactive.split(), "--help", "-h", "--version"])
+
+    @classmethod
+    def reader_for(cls, process: Process) -> type["Agent"]:
+        """The class that reads this process, if how it was started calls for another."""
+        return cls
 
     def prepare(self) -> None:
         """Notes where the transcript will be, while the process is there to ask."""
@@ -88,15 +113,19 @@ class Agent:
     def read(self, look: Callable[[], Screen]) -> list[Record]:
         """This pane's records that are new since the last call, in order. `look` costs a tmux call."""
         try:
-            found = self.records(look)
-            if any(record.kind is Kind.REPLY for record in found):
+            found = self._with_true_ends(look)
+            if any(record.kind in (Kind.REPLY, Kind.FAILURE) for record in found):
                 self.replied, self.warning = True, None
             elif not self.replied and not self.warning:
-                self._notice_silence(look, len(found))
+                self._notice_silence(look, sum(record.kind is Kind.PROMPT for record in found))
         except Exception as error:  # The formats are private, so any error must show in `tamq status`.
             self.cannot_read(error)
             return []
         return found
+
+    def conversation_now(self) -> str | None:
+        """The conversation that the next prompt would join, as of the last read. Most agents do not say."""
+        return None
 
     def empty_for(self, screen: Screen) -> float:
         """For how long its composer has been seen empty. Kept up only until its first prompt."""
@@ -146,6 +175,26 @@ class Agent:
         environment = processes.environment(self.process.pid)
         home = environment.get("HOME") or os.path.expanduser("~")
         return os.path.join(self.folder, environment.get(variable) or os.path.join(home, default))
+
+    def _with_true_ends(self, look: Callable[[], Screen]) -> list[Record]:
+        """The new records, with at most one end for each turn."""
+        was_idle = False
+        with suppress(TmuxError, OSError):  # The look comes first, so that no text can follow the end unread.
+            was_idle = bool(self.ending) and self.composer(look()).state in (ComposerState.EMPTY, ComposerState.DRAFT)
+        found: list[Record] = []
+        for record in self.records(look):
+            if self.ending and record.kind is Kind.PROMPT:
+                found.append(self.ending)
+            self.ending = None
+            if record.kind in ENDS and not self.records_ends:
+                self.ending = record
+            elif record.kind is not Kind.TURN_END or self.in_turn:  # A compaction ends as a turn does.
+                found.append(record)
+                self.in_turn = record.kind not in ENDS
+            was_idle = False
+        if self.ending and was_idle:
+            found, self.ending, self.in_turn = [self.ending], None, False
+        return found
 
     def _notice_silence(self, look: Callable[[], Screen], prompts: int) -> None:
         """A transcript that has moved or changed raises no error. Until a reply is read, watch for that."""
