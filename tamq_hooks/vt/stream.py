@@ -324,7 +324,8 @@ class Stream:
         return len(line_text(self._head)) % self.width
 
     def _drawn_command(self) -> str:
-        drawing = self.prompt.drawing.rstrip(b"\r\n") if self.prompt and self.in_shell else b""
+        """A shell that has only just started is not yet known to be one, so any editor's line counts."""
+        drawing = self.prompt.drawing.rstrip(b"\r\n") if self.prompt else b""
         return prompts.after_prompt(prompts.line_at_cursor(drawing[-FLOOD:], self.width).text)
 
     def _start(self, command: str = "", is_marked: bool = False) -> None:

@@ -146,9 +146,12 @@ def test_a_jobs_address_beside_the_prompt_gets_a_notice(pair):
 
 @pytest.mark.slow
 def test_a_flood_of_refusals_is_bounded(pair):
-    print_file(pair, "to: https://example.org\n" * 50_000)
-    assert finish(pair) == [] and not pair.events("message.rejected")
-    print_file(pair, "".join(f"To:nobody{n}: x\n" for n in range(20_000)) + "\n" + "Cmd: x\n" * 5000)
-    assert finish(pair) == []
+    # Each flood ends itself, because the echo of a further command would land inside one of its lines.
+    print_file(pair, "to: https://example.org\n" * 50_000 + "To:b: one\n\n")
+    pair.until(lambda: pair.bodies() == ["one"])
+    assert not pair.events("message.rejected")
+    wait_prompt(pair)
+    print_file(pair, "".join(f"To:nobody{n}: x\n" for n in range(20_000)) + "\n" + "Cmd: x\n" * 5000 + "To:b: two\n\n")
+    pair.until(lambda: pair.bodies() == ["one", "two"])
     assert (pair.state / "ledger.jsonl").stat().st_size < 100_000
     assert 0 < pair.screen("a").count("tamq: ") < 60
