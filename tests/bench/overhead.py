@@ -59,7 +59,7 @@ def idle():
         before = switches()
         time.sleep(IDLE_SECONDS)
         woken = switches() - before
-        # Pss, so that the pages which a watcher shares only with its supervisor count too.
+        # Pss, so that the checkpoint, which a watcher shares with its supervisor, counts too.
         fields = ("Pss_Anon", "Pss_Shmem", "Private_Clean")
         size = (
             max(sum(process_field(p, "smaps_rollup", name) for p in pair for name in fields) for pair in pairs) / 1024
