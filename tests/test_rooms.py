@@ -28,7 +28,8 @@ def strings_outside(*places):
 def test_only_the_tmux_room_builds_a_tmux_command(world):
     commands = set(world.tmux("start-server", ";", "list-commands", "-F", "#{command_list_name}").split())
     assert "set-option" in commands
-    spelt = [where for where, text in strings_outside("tmux") if text.partition(" ")[0] in commands or "#{" in text]
+    is_format = re.compile(r"#\{\D").search  # `#{1,6}` is a regular expression.
+    spelt = [where for where, text in strings_outside("tmux") if text.partition(" ")[0] in commands or is_format(text)]
     raw_calls = [
         where
         for where, node in code_outside("tmux")
