@@ -34,6 +34,7 @@ class Switched(NamedTuple):
     """Something has first set a mode of the terminal, as a program does before it fills the screen."""
 
     open_block: str
+    is_like_pager: bool  # It took the screen or the cursor keys.
 
 
 Event = BlockEvent | HookLine | Entered | Prompted | Started | Switched

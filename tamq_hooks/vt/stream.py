@@ -15,6 +15,7 @@ from tamq_hooks.vt.text import line_text, unstyled
 
 FLOOD = 2048  # With more bytes of whole lines than this in one piece, only the lines that matter are looked at.
 _BURST_SECONDS = 1
+_PAGER_MODES = {b"1", *ALTERNATE_SCREEN}  # 1 is for the cursor keys.
 LIKE_TYPING = "it cannot be told from typing; a background job can start with a newline, or call `tamq send`"
 
 
@@ -281,7 +282,7 @@ class Stream:
     def _switch(self, modes: set[bytes], on: bool) -> None:
         if self._is_plain and modes != {b"1005"} and on != (modes == {b"25"}):  # 25 is reset to hide the cursor.
             self._is_plain = False
-            self._events.append(Switched(self.collector.text))
+            self._events.append(Switched(self.collector.text, bool(modes & _PAGER_MODES)))
         if modes & ALTERNATE_SCREEN:
             self.full_screen, self._head = on, b""
             self.prompt = self.prompt if self.is_prompting(Source.HOOK) else None

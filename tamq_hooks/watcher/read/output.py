@@ -46,7 +46,9 @@ class OutputReader:
             elif isinstance(event, Switched):
                 if event.open_block and state.is_plain and not state.is_muted:
                     occupant = occupant or self.pane.occupant()
-                    closed_early = self._close_before(occupant, event.open_block)
+                    # A pager may have come and gone by the time that this is read.
+                    was_pager = event.is_like_pager and bool(self.viewers.commands())
+                    closed_early = self._close_before(occupant, event.open_block, was_pager)
                 state.is_plain = False
             else:
                 occupant = occupant or self.pane.occupant()
@@ -132,9 +134,9 @@ class OutputReader:
         """Output is read a moment late. By then the command after the one that printed it may be in front."""
         return self.state.is_plain and _is_young(occupant) and not _sets_no_mode(occupant)
 
-    def _close_before(self, occupant: Occupant, open_block: str) -> bool:
+    def _close_before(self, occupant: Occupant, open_block: str, was_pager: bool = False) -> bool:
         """If an agent or a pager is taking over, send the block that the command before it left open."""
-        if self._mutes(occupant) and not _sets_no_mode(occupant):
+        if was_pager or (self._mutes(occupant) and not _sets_no_mode(occupant)):
             self._read(Block(open_block, Close.WORKER_EXIT), occupant)
             self.state.is_muted = True
         return self.state.is_muted

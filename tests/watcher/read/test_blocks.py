@@ -76,6 +76,16 @@ def test_a_block_printed_just_before_a_pager_is_sent(world, shell, end):
     assert [body for origin, body in finish(world) if origin == "worker"] == ["less", "less -X"]
 
 
+def test_a_pager_that_a_late_watcher_never_sees_joins_no_block(pair):
+    (pair.repos["a"] / "page").write_text("first\nTo:b: only shown\n\nmore\n")
+    with live.stopped(live.watcher(pair, "a")):
+        pair.shell("a", r"clear; printf 'T%s: before\n' o:b; less -X page")
+        pair.wait_screen("a", "(END)")
+        pair.keys("a", "q")
+        wait_prompt(pair)
+    assert finish(pair) == [("worker", "before")]
+
+
 def test_a_repaint_is_no_message_but_a_repeat_is(world):
     world.start("a", command=program("repainter"))
     world.wait_messages(1)
