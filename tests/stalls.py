@@ -13,6 +13,7 @@ import threading
 import time
 from collections import Counter
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from tests.support import live
@@ -53,6 +54,13 @@ def stalling(world, client, seed):
         thread.join()
 
 
+def is_editing(world):
+    """Whether the shell sleeps in its line editor."""
+    stat = Path(f"/proc/{world.show('a', '#{pane_pid}')}/stat")
+    modes = world.run("stty", "-F", world.show("a", "#{pane_tty}")).stdout
+    return "-icanon" in modes and stat.read_text().rpartition(")")[2].split()[0] == "S"
+
+
 def submit(world, client, rng, pane, lines, has_hook):
     """A few lines come the same way, with no wait between them."""
     how = rng.choice(("typed", "burst", "ahead", "erased", *(("pasted", "fed") if has_hook else ())))
@@ -60,7 +68,9 @@ def submit(world, client, rng, pane, lines, has_hook):
         enter = rng.choice("\r\r\n")
         if how == "ahead":
             client.burst(f"sleep 0.0{rng.randrange(1, 9)}\r")
-        elif how == "erased":
+        elif how == "erased" and line is lines[0]:
+            # Ctrl-U erases only what came since the terminal last left raw mode, so the editor must be at rest.
+            world.until(lambda: not has_hook or is_editing(world))
             client.type("To:b: never mind\x15")
         if how == "fed":
             world.tmux("send-keys", "-t", pane, "-l", f"{line}\r")

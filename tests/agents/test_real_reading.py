@@ -49,6 +49,9 @@ def test_blocks_are_sent_exactly_and_once(world, name, operator):
     if name == "aider":
         operator.until(lambda: "output to the chat?" in operator.text())
         operator.keys("Enter")
+        # aider's command is part of its text, so it is told once more that text went on after a block.
+        operator.until(lambda: sum("a was sent 1 line" in prompt for prompt in operator.prompts()) > 1)
+        operator.wait_answered("a was sent 1 line")
 
     operator.sends("third")
     operator.wait_messages(6)

@@ -23,6 +23,7 @@ _ECHO_TIMEOUT = 1.5
 _PASTE_TIMEOUT = 0.3  # zsh ends a paste by itself after a pause of 0.4 s.
 _PASTE_PACE = 0.15  # Nobody types a colon, the rest of a line and Enter in less time.
 _REMOTE_PAUSE = 0.15  # After this much silence, a shell behind a network has drawn all that it will.
+_SHORT_COMMAND, _LONG_COMMAND = 0.5, 2  # Most commands end within the first of these times.
 _RUN = "Ctrl-R gives it to the shell, and any other key goes on editing"
 
 
@@ -41,7 +42,7 @@ class EnterKey:
 
     def enter(self, is_confirmed: bool, colon_was_typed: bool) -> Enter:
         pane, stream = self.pane, self.pane.stream
-        pane.wait(lambda: pane.occupant().kind is not Kind.STARTING, 1)  # Between two commands, nobody is in front.
+        pane.wait(self._is_steady, _ECHO_TIMEOUT)
         is_current, occupant = pane.catch_up(), pane.occupant()
         shown, self._shown, pane.saved.reading.guards_block = self._shown, "", False
         stream.fed.abandon_draft()
@@ -51,6 +52,8 @@ class EnterKey:
             outcome = Enter.PASS if pane.is_under_hook(occupant) else Enter.HELD
         elif (modes := pane.tty.modes()).by_line and not (is_confirmed and shown):
             outcome = self._kernel_line(occupant, modes) if modes.echoes else Enter.PASS
+        elif occupant.kind is Kind.SHELL and self._is_about_to_prompt(occupant):
+            outcome = Enter.PASS
         elif occupant.kind is Kind.SHELL:
             outcome = self._unhooked_line(occupant, shown if is_confirmed else "")
         else:
@@ -59,6 +62,29 @@ class EnterKey:
             stream.forget_typing()
         self.outbox.commit()
         return Enter.DEALT_WITH if is_confirmed and outcome is Enter.PASS else outcome
+
+    def _is_steady(self) -> bool:
+        """Whether the occupant is likely to stay. Keys that are meant for the kernel must not reach its successor."""
+        occupant = self.pane.occupant()
+        if occupant.kind is Kind.PROGRAM:
+            age = time.time() - process.started(occupant.pid)
+            may_read = any(process.may_be_reading(member.pid) for member in occupant.front)
+            return age > _LONG_COMMAND or (occupant.is_asleep and (may_read or age > _SHORT_COMMAND))
+        if occupant.is_local_shell and occupant.shell_is_busy:
+            return self.pane.stream.is_prompting(Source.HOOK) or not self.pane.tty.modes().by_line
+        return occupant.kind is not Kind.STARTING  # Between two commands, nobody is in front.
+
+    def _is_about_to_prompt(self, occupant: Occupant) -> bool:
+        """Whether the hook gets this line after all. fish takes the terminal back before it marks its prompt."""
+        pane, stream = self.pane, self.pane.stream
+
+        def is_settled() -> bool:
+            return stream.is_prompting(Source.HOOK) or bool(stream.prompt and not pane.occupant().shell_is_busy)
+
+        if pane.is_under_hook(occupant):
+            pane.wait(is_settled, _ECHO_TIMEOUT)
+            pane.catch_up()
+        return stream.is_prompting(Source.HOOK)
 
     # dash, and programs that read lines
 
@@ -71,7 +97,9 @@ class EnterKey:
         if stream.prompt and stream.prompt.is_continuation:
             return Enter.PASS
         if (text := kernel_line.draft(pane, modes)) is None:
-            if occupant.kind is Kind.SHELL and not is_under_hook:
+            if is_under_hook and (occupant.kind is Kind.SHELL or not pane.tty.modes().by_line):
+                return Enter.PASS  # The shell's editor gets the line, and its hook knows it exactly.
+            if occupant.kind is Kind.SHELL:
                 return self._unhooked_line(occupant, "")
             before, text = prompts.split_at_address(line_text(stream.current_line())) or ("", "")
             text = text if prompts.is_prompt(before) and commanded(text) is None else ""
@@ -108,8 +136,8 @@ class EnterKey:
                 pane.wait(lambda: (now := pane.occupant()).pid != occupant.pid or now.is_asleep, 0.25)
             if pane.occupant().pid != occupant.pid:
                 # The shell must drop what it has got before the keys behind this Enter reach it.
-                pane.wait(lambda: pane.stream.prompt, 1)
-                self.shell.clear_leftover()
+                pane.wait(lambda: (now := pane.occupant()).is_local_shell and not now.shell_is_busy, 1)
+                self.shell.clear_leftover(is_reading=pane.occupant().is_local_shell)
                 return False
             if not was_read:
                 pane.set_progress(pane.progress._replace(pid=0))
@@ -146,6 +174,8 @@ class EnterKey:
         """A program with a line editor gets its line in any case. Only a typed colon tells input from output."""
         stream = self.pane.stream
         self._wait_for_echo(occupant, time.monotonic() + _PASTE_TIMEOUT)
+        if stream.is_prompting(Source.HOOK):  # The program has just ended, and this editor is the shell's.
+            return Enter.PASS
         before, text = prompts.address_at_cursor(stream.drawing(), stream.width) or ("", "")
         is_recalled = bool(before.strip() and stream.last_line) and commanded(text) is None
         if text and prompts.is_prompt(before) and (colon_was_typed or is_recalled):
@@ -164,6 +194,8 @@ class EnterKey:
         may_be_paste = is_burst and stream.paste_mode and pane.control.info.version < (3, 4)
         timeout = 0 if now < self._in_paste_until else _PASTE_TIMEOUT if may_be_paste else _ECHO_TIMEOUT
         is_drawn = self._wait_for_echo(occupant, now + timeout) if stream.typed_colon_at else True
+        if stream.is_prompting(Source.HOOK):
+            return Enter.PASS
         drawing = stream.drawing()
         is_tall = len(Canvas(stream.width).draw(drawing).rows) >= pane.tty.size().lines - 1 and may_matter(drawing)
         _, text = prompts.address_at_cursor(drawing, stream.width) or ("", "")

@@ -50,14 +50,15 @@ class ShellReader:
     def block(self, block: Block, occupant: Occupant) -> None:
         """Send a worker's block, unless it may be the echo of a line that the shell has yet to read."""
         pane, line = self.pane, f"To:{self.state.first_line}"
-        typeahead, start = pane.saved.typeahead, ""
+        typeahead = pane.saved.typeahead
         if pane.stream.marked_shell and occupant.kind is not Kind.NOTHING:
             if self.state.began_at_prompt:  # Typing at a prompt can run into a job's output anywhere.
-                start = line[: line.index(":", 3) + 1]
-            elif pane.stream.prompt or pane.tty.unread() - self._unread >= len(line):
-                start = line
-        if start or typeahead.holds_block:
-            typeahead.add(block, start)
+                typeahead.add(block, line[: line.index(":", 3) + 1])
+            else:
+                may_be_unread = bool(pane.stream.prompt) or pane.tty.unread() - self._unread >= len(line)
+                typeahead.add(block, line, may_be_unread)
+        elif typeahead.holds_block:
+            typeahead.add(block, "", may_be_unread=False)
         else:
             self.outbox.from_worker([block], wants_receipt=any(self.state.commands) or self.state.began_at_prompt)
 
@@ -72,6 +73,8 @@ class ShellReader:
         # The shell may move on between these. In this order, it is then seen to be busy.
         modes, unread, occupant = pane.tty.modes(), pane.tty.unread(), pane.occupant()
         at_prompt, edited = bool(stream.prompt and stream.prompt.has_editor), ""
+        if not at_prompt:
+            self._release(pane.saved.typeahead.release_read())
         if occupant.is_local_shell and stream.has_hook and (occupant.shell_is_busy or (at_prompt and modes.by_line)):
             return  # The shell is on its way to its editor, or is working through its input.
         if not pane.catch_up() or at_prompt != bool(stream.prompt and stream.prompt.has_editor):
@@ -125,12 +128,12 @@ class ShellReader:
                 pane.on_events(stream.shell_waits())
         if stream.prompt and pane.control.info.hint:
             pane.control.set_hint("")
-        self.clear_leftover()
+        self.clear_leftover(is_reading=bool(stream.prompt))
 
-    def clear_leftover(self) -> None:
+    def clear_leftover(self, is_reading: bool) -> None:
         """A program may have ended with input of ours that it had not submitted. The shell must not be left with it."""
         pane = self.pane
-        if pane.progress.pid and pane.stream.prompt:
+        if pane.progress.pid and is_reading:
             pane.control.paste(b"\x03", step=str(pane.progress._replace(pid=0)), in_modes=True)
             pane.wait(lambda: pane.catch_up() and not pane.occupant().shell_is_busy, 1)
 
