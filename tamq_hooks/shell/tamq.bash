@@ -8,22 +8,29 @@ __tamq_id=$$.$RANDOM __tamq_count=0 __tamq_first_line=''
 __tamq_key_file=${TMUX%,*}
 __tamq_key_file=${TAMQ_STATE_DIR:-${XDG_STATE_HOME:-$HOME/.local/state}/tamq}/run/keys/${__tamq_key_file##*,}.${TMUX_PANE#%}
 
-# This prints one mark, or fails if the pane is not watched. The key is read each time, so it stays in no variable.
-__tamq_mark() {
-    local key='' text=${2-}
-    [[ -r $__tamq_key_file ]] && IFS= builtin read -r key <"$__tamq_key_file" || return
+# These two use their caller's `key` and `marks`. The key is read each time, so it stays in no variable.
+__tamq_is_watched() {
+    [[ -r $__tamq_key_file ]] && IFS= builtin read -r key <"$__tamq_key_file"
+}
+
+__tamq_add_mark() {
+    local text=${2-}
     text=${text//%/%25} text=${text//$'\e'/%1B} text=${text//$'\n'/%0A} text=${text//$'\r'/%0D} text=${text//$'\t'/%09}
-    builtin printf '\ePtamq;%s;%s;%d;%s;%d;%s\e\134' "$key" "$__tamq_id" $((++__tamq_count)) "$1" ${#text} "$text" >/dev/tty
+    builtin printf -v marks '%s\ePtamq;%s;%s;%d;%s;%d;%s\e\134' "$marks" "$key" "$__tamq_id" $((++__tamq_count)) "$1" ${#text} "$text"
 }
 
 # Each piece fits in one write, so the output of a background job cannot land inside it.
 __tamq_hand_over() {
-    local start
+    local key='' marks='' start
+    __tamq_is_watched || return
     for ((start = 0; start < ${#2}; start += 200)); do
-        __tamq_mark piece "${2:start:200}" || return
+        builtin printf %s "$marks"
+        marks=''
+        __tamq_add_mark piece "${2:start:200}"
     done
-    __tamq_mark "$1" $((start / 200))
-}
+    __tamq_add_mark "$1" $((start / 200))
+    builtin printf %s "$marks"
+} >/dev/tty
 
 __tamq_enter() {
     local - line=$READLINE_LINE word
@@ -44,13 +51,13 @@ __tamq_enter() {
 }
 
 __tamq_prompt() {
-    local status=$? runs='\ePtamq;runs\e\\\e[?1005l' -
+    local status=$? key='' marks='' runs='\ePtamq;runs\e\\\e[?1005l' -
     set +ex
     if [[ -o emacs || -o vi ]]; then
         __tamq_first_line=1
         [[ ${PS0-} == *"$runs"* ]] || PS0=${PS0-}$runs
-        __tamq_mark prompt
-        builtin printf '\e[?1005h' >/dev/tty
+        ! __tamq_is_watched || __tamq_add_mark prompt
+        builtin printf '%s\e[?1005h' "$marks" >/dev/tty
     fi
     return $status
 }

@@ -11,6 +11,7 @@ from tamq_hooks.watcher.pane import WatchedPane
 _HIDE, _SHOW = b"\x1bPtamq;hide", b"\x1b\\"
 _END_OF_HIDING = _SHOW + _HIDE + _SHOW
 _ENTER_ECHO = re.compile(rb" (?:\x08 \x08|\^.)\r?\n")
+_TRIES = 3
 _REPRINT_KEY = b"\x12"
 _REPRINT = re.compile(rb"(\^R|\x12)\r?\n")
 _REPRINTED_TWICE = re.compile(rb"(\^R|\x12)\r?\n([^\n]*?)\1\r?\n\2")
@@ -25,10 +26,19 @@ def draft(pane: WatchedPane, modes: Modes) -> str | None:
     The reprint key makes the kernel echo it. Pressed twice, it shows where the echo ends. Both echoes
     are put inside a DCS string, which tmux passes down the pipe but does not draw.
     """
-    if modes.reprint != _REPRINT_KEY or not pane.catch_up() or is_too_long_to_reprint(pane):
-        return None
-    if not pane.tty.modes().by_line:
-        return None
+    for _ in range(_TRIES):  # Another program's output can come between the two echoes.
+        if not (pane.catch_up() and can_reprint(pane, modes) and pane.tty.modes().by_line):
+            break
+        if (text := _reprinted(pane, modes)) is not None:
+            return text
+    return None
+
+
+def can_reprint(pane: WatchedPane, modes: Modes) -> bool:
+    return modes.reprint == _REPRINT_KEY and not is_too_long_to_reprint(pane)
+
+
+def _reprinted(pane: WatchedPane, modes: Modes) -> str | None:
     with pane.holding_output(_HIDE):
         pane.tty.write(_HIDE)
         try:

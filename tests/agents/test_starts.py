@@ -1,9 +1,12 @@
 """However an agent is started, it is recognised and has the guide. These use the stand-in."""
 
 import json
+import os
 import shlex
 import shutil
+import signal
 import sys
+from contextlib import suppress
 
 import pytest
 
@@ -15,6 +18,15 @@ from tests.support.world import PROGRAMS
 
 needs_script = pytest.mark.skipif(sys.platform != "linux" or not shutil.which("script"), reason="needs util-linux")
 ANSWER = ("--reply", "To:a: got it")
+
+
+@pytest.fixture
+def ends_wrapper(world):
+    """`script` outlives its pane's hang-up, and so does what it runs."""
+    yield
+    for member in process.family(int(world.show("b", "#{pane_pid}"))):
+        with suppress(ProcessLookupError):
+            os.kill(member.pid, signal.SIGKILL)
 
 
 def answers(world):
@@ -34,13 +46,13 @@ def variables(world, command="", **inherited):
 
 @needs_script
 @pytest.mark.parametrize("wrapper", ["script -qc {} /dev/null", "setsid -w sh -c {}"])
-def test_an_agent_under_a_wrapper_gets_mail_and_answers(world, wrapper):
+def test_an_agent_under_a_wrapper_gets_mail_and_answers(world, wrapper, ends_wrapper):
     world.start("b", command=wrapper.format(shlex.quote(stand_in_command(world, *ANSWER))), mode="trigger")
     answers(world)
 
 
 @needs_script
-def test_a_wrapped_agent_that_has_stalled_is_given_its_mail_once(world):
+def test_a_wrapped_agent_that_has_stalled_is_given_its_mail_once(world, ends_wrapper):
     world.configure(teach=False)
     folder, command = world.repos["b"], stand_in_command(world)
     world.start("b", command=f"script -qc {shlex.quote(command)} /dev/null", mode="trigger")

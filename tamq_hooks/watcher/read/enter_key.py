@@ -46,15 +46,17 @@ class EnterKey:
         is_current, occupant = pane.catch_up(), pane.occupant()
         shown, self._shown, pane.saved.reading.guards_block = self._shown, "", False
         stream.fed.abandon_draft()
-        if occupant.kind not in (Kind.SHELL, Kind.PROGRAM) or stream.is_prompting(Source.HOOK):
+        # While nobody is in front, the shell is next. Without a hook it would run the line.
+        is_shells = occupant.kind is Kind.SHELL or (occupant.kind is Kind.STARTING and not stream.has_hook)
+        if not (is_shells or occupant.kind is Kind.PROGRAM) or stream.is_prompting(Source.HOOK):
             outcome = Enter.PASS
         elif not is_current:  # Output is stopped, so the line cannot be seen.
             outcome = Enter.PASS if pane.is_under_hook(occupant) else Enter.HELD
         elif (modes := pane.tty.modes()).by_line and not (is_confirmed and shown):
             outcome = self._kernel_line(occupant, modes) if modes.echoes else Enter.PASS
-        elif occupant.kind is Kind.SHELL and self._is_about_to_prompt(occupant):
+        elif is_shells and self._is_about_to_prompt(occupant):
             outcome = Enter.PASS
-        elif occupant.kind is Kind.SHELL:
+        elif is_shells:
             outcome = self._unhooked_line(occupant, shown if is_confirmed else "")
         else:
             outcome = self._programs_line(occupant, colon_was_typed)
@@ -99,6 +101,8 @@ class EnterKey:
         if (text := kernel_line.draft(pane, modes)) is None:
             if is_under_hook and (occupant.kind is Kind.SHELL or not pane.tty.modes().by_line):
                 return Enter.PASS  # The shell's editor gets the line, and its hook knows it exactly.
+            if not is_under_hook and kernel_line.can_reprint(pane, modes) and pane.tty.modes().by_line:
+                return self._ask("")
             if occupant.kind is Kind.SHELL:
                 return self._unhooked_line(occupant, "")
             before, text = prompts.split_at_address(line_text(stream.current_line())) or ("", "")

@@ -1,7 +1,11 @@
 """A shell with no hook, nested or behind a link like ssh: Enter on an address is held, and the operator is asked."""
 
+import os
+import signal
+
 import pytest
 
+from tamq_hooks.system import process
 from tests.support import live
 from tests.support.cases import slow
 from tests.support.shells import cursor_row, finish, nothing_ran, use_shell, wait_prompt
@@ -144,3 +148,15 @@ def test_code_that_is_pasted_into_an_interpreter_is_not_held(pair):
     pair.attach("a").paste(functions, then="print(f9(6 * 7))\r")
     pair.wait_screen("a", "{'x': 42}")
     assert "held" not in pair.screen("a")
+
+
+@pytest.mark.parametrize("shell", ["dash"], indirect=True)
+def test_a_line_that_is_entered_between_a_command_and_its_shell_is_not_run(world, shell):
+    client, pid = world.attach("a"), int(world.show("a", "#{pane_pid}"))
+    client.type("sleep 600\r")
+    (command,) = world.until(lambda: [member.pid for member in process.family(pid) if member.name == "sleep"])
+    with live.stopped(pid):
+        os.kill(command, signal.SIGKILL)
+        client.type(f"To:b: {BODY}\r")
+        world.until(lambda: world.bodies() == [BODY])
+    assert finish(world) == [("operator", BODY)] and nothing_ran(world)
