@@ -18,7 +18,7 @@ def environment(store: Store, repo: Repo, command: str) -> dict[str, str]:
     folder = os.path.join(store.endpoint(repo.slug).folder, teaching.FOLDER)
     for name, text in teaching.contents(guide_text(repo.slug, identity.peers(store, repo.slug))).items():
         if files.read(path := os.path.join(folder, name)) != (data := text.encode(errors="replace")):
-            files.make_folder(os.path.dirname(path))
+            files.make_folder(os.path.dirname(path), durable=False)  # Each start writes it again.
             files.replace(path, data)
     found = teaching.variables(folder, repo.folder, os.environ)
     if agents.named_in(command) == "aider":

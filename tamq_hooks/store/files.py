@@ -8,15 +8,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 
-def make_folder(path: str) -> None:
-    """Create a folder and its parents so that they outlive a power cut."""
+def make_folder(path: str, durable: bool = True) -> None:
+    """Create a folder and its parents. Durable ones outlive a power cut."""
     if os.path.isdir(path):
         return
     parent = os.path.dirname(path)
-    make_folder(parent)
+    make_folder(parent, durable)
     with suppress(FileExistsError):
         os.mkdir(path, 0o700)
-    sync(parent)
+    if durable:
+        sync(parent)
 
 
 def create(path: str, flags: int = os.O_WRONLY | os.O_TRUNC) -> int:

@@ -94,7 +94,9 @@ def _enter(usual: str) -> str:
     alone = f"{script(['set-buffer', '-b', 'tamq', chr(10)], ['paste-buffer', '-db', 'tamq'])} ; {_FORGET}"
     is_shared = _all("#{pane_synchronized}", PaneOption.TYPED.ref, _ADDRESS_ON_SCREEN)
     hooked = script(_if(is_shared, alone, passed), unwatched)
-    return script(_if(_TAKES_LINES, script(_if(_AT_HOOKED_PROMPT, hooked, unhooked)), usual))
+    # tmux parses a branch each time that it takes it, so the commonest case gets the shortest.
+    is_ordinary = _all(_AT_HOOKED_PROMPT, "#{pane_pipe}", _not(_any(*(option.ref for option in _LINE_STATE))))
+    return script(_if(_all(_not(is_ordinary), _TAKES_LINES), script(_if(_AT_HOOKED_PROMPT, hooked, unhooked)), usual))
 
 
 def _ask(request: str, passed: str) -> str:
