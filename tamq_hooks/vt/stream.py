@@ -153,7 +153,7 @@ class Stream:
             if number in wanted or self.collector.lines or self.collector.marker:
                 self._redraws.line = first + number
                 self._line(line_text(raw))
-            self._is_typed = False
+            self._is_typed, self._awaits_colon = False, self._awaits_colon and b":" not in raw
         if self._redraws.remembers_blocks or self.collector.lines:  # Counting the lines of a flood is slow.
             self._redraws.line = first + whole.count(b"\n") + 1
         self.last_line, self._is_typed = whole[-1000:].rpartition(b"\n")[2], False

@@ -225,3 +225,10 @@ def test_nothing_that_tamq_shows_parses_as_an_address(body, sender, origin, poli
     for shown in ("\n".join(envelope(message, policy)), inert(body), note(body)):
         assert events(printed(f"{shown}\n\n")) == []
         assert not [event for event in blocks_in(shown, 65536, bool) if not isinstance(event, NearMiss)]
+
+
+def test_a_mark_that_overtook_its_colon_hides_no_later_block():
+    stream = Stream(1000)
+    stream.feed(b"To:b\x1bPtamq;typed\x1b\\: never mind")
+    events = stream.feed(b"output\r\n\r\nTo:b: real\r\n\r\n")
+    assert [event.text for event in events if isinstance(event, Block)] == ["b: real"]
