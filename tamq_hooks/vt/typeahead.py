@@ -14,7 +14,7 @@ from tamq_hooks.vt.events import Entered
 class Doubt(NamedTuple):
     event: Block | Entered
     start: str  # how the typed line would begin, without spaces; empty if this only keeps its place in the order
-    may_be_unread: bool  # If not, it is an echo only if the hook's mark is already on its way.
+    may_be_unread: bool  # If false, the event is an echo only if the hook's mark is already on its way.
 
 
 class Typeahead:

@@ -68,6 +68,9 @@ class Occupant(NamedTuple):
     def is_asleep(self) -> bool:
         return all(process.asleep for process in self.front)
 
+    def may_be_reading(self) -> bool:
+        return any(processes.may_be_reading(process.pid) for process in self.front)
+
 
 def identify(family: tuple[Process, ...], full_screen: bool, command: str, tty: Tty) -> Occupant:
     """`family` is the pane's first process and its descendants."""

@@ -7,7 +7,6 @@ program has read them all and is still there. The first piece is a mere `From:`.
 
 from tamq_hooks.protocol.envelope import envelope, pointer
 from tamq_hooks.protocol.message import Mode
-from tamq_hooks.system import process
 from tamq_hooks.system.tty import INPUT_LIMIT, Modes
 from tamq_hooks.vt import prompts
 from tamq_hooks.vt.text import line_text
@@ -73,7 +72,7 @@ def _check_ready(pane: WatchedPane, occupant: Occupant, modes: Modes) -> None:
     pane.wait(lambda: pane.occupant().is_asleep and not pane.tty.unread(), 0.02)
     if not modes.echoes:
         raise Held(f"{name} is asking for a password or other hidden input", poll=True)
-    if pane.tty.unread() or not any(process.may_be_reading(member.pid) for member in occupant.front):
+    if pane.tty.unread() or not occupant.may_be_reading():
         raise Held(f"{name} {_NOT_READING}", poll=True)
     if not pane.catch_up():
         raise Held("the pane's output is stopped or far behind", poll=True)

@@ -6,7 +6,6 @@ the bracket that opens a paste or a mere `From:`, and the rest once it has read 
 
 from tamq_hooks.agents.common.agent import ComposerState
 from tamq_hooks.protocol.envelope import envelope
-from tamq_hooks.system import process
 from tamq_hooks.watcher.deliver.any_program import AnyProgram
 from tamq_hooks.watcher.deliver.attempt import Attempt
 from tamq_hooks.watcher.deliver.paste import CLOSE, OPEN, SHOW_TIMEOUT, Paste, PasteRoute
@@ -59,7 +58,7 @@ class ProgramPaste(Paste):
 
     def _check_at_rest(self) -> None:
         is_deaf = self.pane.tty.unread() or self.pane.tty.modes().by_line
-        if is_deaf or not any(process.may_be_reading(member.pid) for member in self.occupant.front):
+        if is_deaf or not self.occupant.may_be_reading():
             raise self.not_reading()
         screen = self._open_screen()
         self.reader.edits_many_lines = self.bracketed or self.pane.stream.full_screen

@@ -70,7 +70,7 @@ class EnterKey:
         occupant = self.pane.occupant()
         if occupant.kind is Kind.PROGRAM:
             age = time.time() - process.started(occupant.pid)
-            may_read = any(process.may_be_reading(member.pid) for member in occupant.front)
+            may_read = occupant.may_be_reading()
             return age > _LONG_COMMAND or (occupant.is_asleep and (may_read or age > _SHORT_COMMAND))
         if occupant.is_local_shell and occupant.shell_is_busy:
             return self.pane.stream.is_prompting(Source.HOOK) or not self.pane.tty.modes().by_line
@@ -118,7 +118,7 @@ class EnterKey:
             return self._typed_under_hook(occupant, text.rstrip(), is_viewer)
         if not is_viewer:
             self._send(text.rstrip())
-        may_read = any(process.may_be_reading(member.pid) for member in occupant.front)
+        may_read = occupant.may_be_reading()
         if occupant.kind is Kind.SHELL or pane.tty.unread() or not may_read:
             pane.control.paste(modes.erase_line, in_modes=True)
             was_read = False

@@ -15,7 +15,7 @@ from tamq_hooks.watcher.occupant import Kind, Occupant
 from tamq_hooks.watcher.outbox import Outbox
 from tamq_hooks.watcher.pane import WatchedPane
 
-_AT_REST = 0.2  # A shell that has shown its prompt for so many seconds has no line up its sleeve.
+_AT_REST = 0.2  # A shell that has shown its prompt for so many seconds holds no line that it read ahead.
 
 
 class ShellReader:
